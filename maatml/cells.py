@@ -1,0 +1,41 @@
+"""What a cell of a row means, whichever file format it came from."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+Row = Mapping[str, Any]
+
+MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def as_text(cell: object) -> str | None:
+    """The cell as an id, group, slice or label, so that 4, 4.0, "4" and "4 " agree. None if empty."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        return _BOOLEANS.get(text, text) or None
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return None
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return compact_json(cell)
+
+
+def as_number(cell: object) -> float | None:
+    """The cell as a finite number, or None if it is missing. Anything else is a ValueError."""
+    if cell is None or (isinstance(cell, str) and cell.strip().casefold() in MISSING_NUMBERS):
+        return None
+    try:
+        number = float(cell)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        # The built-in message would quote the cell, and row contents stay out of errors.
+        raise ValueError("not a number") from None
+    if math.isinf(number):
+        raise ValueError("not a finite number")
+    return None if math.isnan(number) else number

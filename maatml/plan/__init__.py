@@ -1,0 +1,1 @@
+"""From model.yml, config groups and overrides to one validated Plan."""

@@ -1,0 +1,1 @@
+"""Versioned records, and the output folder that holds them."""

@@ -1,0 +1,46 @@
+"""Where things stand in a model folder's `output/`."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from maatml.records.files import locked
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    """The model folder."""
+
+    @property
+    def root(self) -> Path:
+        return self.folder / "output"
+
+    @property
+    def lock(self) -> Path:
+        return self.lock_of("records")
+
+    @property
+    def prepared(self) -> Path:
+        return self.root / "prepared"
+
+    @property
+    def eval(self) -> Path:
+        return self.root / "eval"
+
+    def run(self, run_id: str) -> Path:
+        return self.root / "runs" / run_id
+
+    def export(self, run_id: str) -> Path:
+        return self.root / "export" / run_id
+
+    def lock_of(self, name: str) -> Path:
+        return self.root / ".locks" / f"{name}.lock"
+
+    def locked(self) -> AbstractContextManager[None]:
+        """The lock for any short read-then-write of the records."""
+        return locked(self.lock)
+
+    def relative(self, path: Path) -> str:
+        """The path as a record names it, so that the folder can be moved."""
+        return path.relative_to(self.folder).as_posix()
