@@ -1,0 +1,1 @@
+"""Training and prediction on Lightning. Nothing else in maatml imports torch."""
