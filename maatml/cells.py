@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 Row = Mapping[str, Any]
@@ -25,6 +25,16 @@ def as_text(cell: object) -> str | None:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return compact_json(cell)
+
+
+def as_texts(cells: Sequence[Any]) -> Sequence[str | None]:
+    """`as_text` of a whole column, quickly where it is plain text or whole numbers."""
+    kinds = set(map(type, cells))
+    if kinds == {int}:
+        return list(map(str, cells))
+    if kinds == {str} and all(texts := list(map(str.strip, cells))) and _BOOLEANS.keys().isdisjoint(texts):
+        return texts
+    return list(map(as_text, cells))
 
 
 def as_number(cell: object) -> float | None:

@@ -1,0 +1,1 @@
+"""Reading tables, dealing rows into populations, and the lock that describes them."""

@@ -1,0 +1,91 @@
+"""A few thousand rows of a table, held by column: a column at a time is many times faster than a row."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from maatml.cells import Row
+from maatml.errors import Refusal, refuse, suggest
+
+MAX_COLUMNS = 20_000
+MAX_ROW_BYTES = 64 << 20
+
+
+@dataclass
+class Batch:
+    file: Path
+    lines: Sequence[int]
+    """Where each row starts in its file. In Parquet, the row's number."""
+    columns: dict[str, Sequence[Any]]
+    """A missing cell is None."""
+    source: list[bytes] | None = None
+    """Each row as the line of JSON that it was read from."""
+
+    @classmethod
+    def of_rows(cls, file: Path, lines: Sequence[int], rows: Sequence[Row]) -> Self:
+        names = list(rows[0])
+        names += sorted(set().union(*rows).difference(names))
+        if len(names) > MAX_COLUMNS:
+            raise refuse(f"its rows have more than {MAX_COLUMNS:,} different fields", file=file)
+        return cls(file, lines, {name: [row.get(name) for row in rows] for name in names})
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, name: str | None) -> Sequence[Any]:
+        return self.columns[name] if name in self.columns else [None] * len(self)
+
+    def rename(self, names: dict[str, str]) -> None:
+        if names:
+            self.columns = {names.get(name, name): cells for name, cells in self.columns.items()}
+            self.source = None
+
+    def rows(self) -> list[Row]:
+        if self.source is not None:
+            return list(map(msgspec.json.decode, self.source))
+        cells = zip(*self.columns.values(), strict=True)
+        return list(map(dict, map(zip, repeat(list(self.columns)), cells)))
+
+    def json_lines(self) -> bytes:
+        if self.source is not None:
+            return b"\n".join([*self.source, b""])
+        return msgspec.json.Encoder().encode_lines(self.rows())
+
+    def lacks(self, name: str, row: int) -> Refusal:
+        """The refusal of a row that has nothing in a column that it needs."""
+        if name not in self.columns:
+            return no_column(self.file, name, self.columns, self.lines[row])
+        return refuse(f"this row has no '{name}'", file=self.file, line=self.lines[row])
+
+
+def no_column(file: Path, name: str, present: Iterable[str], line: int | None = None) -> Refusal:
+    return refuse(f"there is no column '{name}'", file=file, line=line, fix=suggest(name, present))
+
+
+def loosely(name: str) -> str:
+    """A column's name, whatever its case, padding and word separators."""
+    return "_".join(name.casefold().replace("_", " ").replace("-", " ").split())
+
+
+def respellings(file: Path, present: Iterable[str], named: Sequence[str]) -> dict[str, str]:
+    """The columns of a file that stand for a named one under another spelling."""
+    found = list(present)
+    renames = {}
+    for name in set(named).difference(found):
+        matches = [other for other in found if other not in named and loosely(other) == loosely(name)]
+        if len(matches) > 1:
+            message = f"both '{matches[0]}' and '{matches[1]}' could be the column '{name}'"
+            raise refuse(message, file=file, fix="Name one of them exactly.")
+        renames.update(dict.fromkeys(matches, name))
+    return renames
+
+
+def not_utf8(file: Path) -> Refusal:
+    with file.open(encoding="utf-8", errors="replace") as stream:
+        line = next((number for number, text in enumerate(stream, 1) if "\ufffd" in text), None)
+    fix = "Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+    return refuse("this is not UTF-8 text", file=file, line=line, fix=fix)

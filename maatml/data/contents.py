@@ -1,0 +1,123 @@
+"""What a dataset's settings read in a batch of rows, and what they demand of each row."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from maatml.data.batch import Batch
+from maatml.data.fingerprints import Hashes, fold, hash_contents, hash_texts, keys, spell, spell_column
+from maatml.data.problems import refuse_key
+from maatml.errors import refuse, suggest
+from maatml.plan.dataset import Dataset
+from maatml.task import MESSAGES
+
+
+class Contents:
+    def __init__(self, batch: Batch, dataset: Dataset) -> None:
+        self.batch, self.dataset = batch, dataset
+        self._spelt = {name: spell_column(cells) for name, cells in batch.columns.items()}
+        self._keys: dict[str, Sequence[str]] = {}
+
+    def keys(self, field: str) -> Sequence[str]:
+        """The field as an id or group: empty where a row lacks it."""
+        if field not in self._keys:
+            self._keys[field] = keys(self._column(field))
+        return self._keys[field]
+
+    def hashes(self) -> Hashes:
+        """The hash of all that a row holds but its id."""
+        rest = {name: cells for name, cells in self._spelt.items() if name != self.dataset.id_field}
+        return hash_contents(rest, len(self.batch))
+
+    def inputs(self) -> Hashes:
+        """The hash of all that the model reads."""
+        if not self.dataset.features:
+            return hash_texts(self._texts)
+        features = map(self.keys, sorted(self.dataset.features))
+        return hash_texts(list(map("\0".join, zip(self._texts, *features, strict=True))))
+
+    def has_text(self) -> NDArray[np.bool_]:
+        if all(self._texts):
+            return np.ones(len(self.batch), np.bool_)
+        return np.array(list(map(bool, self._texts)))
+
+    def check(self) -> None:
+        """Refuse the first row that lacks its input, its target or one of its groups."""
+        dataset = self.dataset
+        if dataset.request_field and not dataset.features:
+            self._require("request_field", dataset.request_field, self._texts)
+        elif not dataset.features and not all(self._texts):
+            raise refuse_key("request_field", "the model has no input", "Set request_field or features.")
+        self._require("target_field", dataset.target_field, self._targets())
+        for field, key in dataset.required_fields().items():
+            self._require(key, field, self.keys(field))
+
+    def _require(self, key: str, field: str, cells: Sequence[str]) -> None:
+        if all(cells):
+            return
+        batch, line = self.batch, self.batch.lines[cells.index("")]
+        if field not in batch.columns:
+            message = f"there is no '{field}' in {batch.file} (line {line})"
+            raise refuse_key(key, message, suggest(field, batch.columns))
+        fix = f"dataset.{key} needs it on every row. Fill it in, or remove the row."
+        raise refuse(f"this row has no '{field}'", file=batch.file, line=line, fix=fix)
+
+    def _column(self, field: str | None) -> Sequence[str]:
+        return self._spelt[field] if field in self._spelt else [""] * len(self.batch)
+
+    @cached_property
+    def _texts(self) -> Sequence[str]:
+        requests = self._column(self.dataset.request_field)
+        if MESSAGES in self._spelt and not all(requests):
+            chats = zip(requests, self.batch.column(MESSAGES), strict=True)
+            requests = [request or _question(chat) for request, chat in chats]
+        return fold(requests) if any(requests) else requests
+
+    def _targets(self) -> Sequence[str]:
+        targets = self.keys(self.dataset.target_field)
+        if MESSAGES not in self._spelt or all(targets):
+            return targets
+        chats = zip(targets, self.batch.column(MESSAGES), strict=True)
+        return [target or _answer(chat) for target, chat in chats]
+
+
+def _answer(chat: object) -> str:
+    match chat:
+        case [*_, {"role": "assistant", "content": content}]:
+            return spell(content).strip()
+    return ""
+
+
+def _question(chat: object) -> str:
+    match chat:
+        case [*turns, {"role": "assistant"}] | [*turns]:
+            return " ".join(map(_turn, turns))
+    return ""
+
+
+def _turn(turn: Any) -> str:
+    if not isinstance(turn, dict):
+        return spell(turn)
+    return " ".join(spell(value) for _, value in sorted(turn.items()) if value is not None)
+
+
+def decode_structures(batch: Batch, dataset: Dataset) -> None:
+    """A CSV cell can hold an object or a list only as JSON text. A request is text whatever it looks like."""
+    for name, cells in batch.columns.items():
+        if name != dataset.request_field:
+            joined = "\0".join(["", *filter(None, cells)])
+            if "{" in joined or "[" in joined:
+                batch.columns[name] = list(map(_structure, cells))
+
+
+def _structure(cell: str | None) -> object:
+    if cell and cell[0] in "{[":
+        try:
+            return msgspec.json.decode(cell)
+        except (msgspec.DecodeError, RecursionError):
+            pass
+    return cell

@@ -1,0 +1,81 @@
+"""JSON Lines: one object a line."""
+
+import codecs
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from maatml.data.batch import MAX_ROW_BYTES, Batch, not_utf8
+from maatml.errors import refuse
+
+_CHUNK_BYTES = 1 << 19
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def read_json_lines(path: Path) -> Iterator[Batch]:
+    first = 1
+    with path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            rest = stream.readline(MAX_ROW_BYTES)
+            chunk = (chunk.removeprefix(codecs.BOM_UTF8) if first == 1 else chunk) + rest
+            lines = chunk.splitlines() if b"\r" in chunk else chunk.removesuffix(b"\n").split(b"\n")
+            if len(rest) == MAX_ROW_BYTES:
+                message = f"this line is longer than {MAX_ROW_BYTES >> 20} MiB"
+                raise refuse(message, file=path, line=first + len(lines) - 1)
+            if batch := _parse(path, range(first, first + len(lines)), lines):
+                yield batch
+            first += len(lines)
+
+
+def _parse(path: Path, numbers: Sequence[int], lines: list[bytes]) -> Batch | None:
+    try:
+        rows = list(map(_decode, lines))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        filled = [(number, line) for number, line in zip(numbers, lines, strict=True) if line.strip()]
+        numbers = [number for number, _ in filled]
+        lines = [_strict(path, number, line) for number, line in filled]
+        rows = list(map(_decode, lines))
+    if not rows:
+        return None
+    batch = Batch.of_rows(path, numbers, rows)
+    batch.source = lines
+    return batch
+
+
+def _strict(path: Path, number: int, line: bytes) -> bytes:
+    """The line as one object of strict JSON. Python writes a missing number as NaN, which becomes null."""
+    try:
+        _decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        pass
+    else:
+        return line
+    try:
+        row = json.loads(line.decode("utf-8-sig"), parse_constant=_missing, parse_float=_finite)
+        if isinstance(row, dict):
+            return msgspec.json.encode(row)
+        cause = "it is not an object"
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+    except UnicodeEncodeError:
+        cause = "a string holds half of a surrogate pair"
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError:
+        cause = "a number is infinite or too large"
+    fix = "JSON Lines holds one whole object a line, with no comma or brackets around it."
+    raise refuse(f"this line is not a row of JSON: {cause}", file=path, line=number, fix=fix)
+
+
+def _missing(constant: str) -> None:
+    if constant != "NaN":
+        raise ValueError(constant)
+
+
+def _finite(numeral: str) -> float:
+    return msgspec.json.decode(numeral, type=float)
