@@ -70,19 +70,23 @@ def grouped_exposure(k: Floats, n: Floats, size: float, uncertainty: Uncertainty
 
     rate = float(k.sum() / n.sum())
     events = rate * size
-    dispersion = 1.0
+    dispersion = observed = 1.0
     groups = int(np.count_nonzero(n))
     if events and groups > 1:
-        observed = _jackknife_variance(k, n) * size / rate
+        observed = max(_jackknife_variance(k, n) * size / rate, 1)
         doubt = 1 / (1 + np.count_nonzero(k))
         in_bursts = events / effective_size(k)
-        dispersion = max(observed, 1) ** (1 - doubt) * max(in_bursts, observed, 1) ** doubt
+        dispersion = observed ** (1 - doubt) * max(in_bursts, observed) ** doubt
         confidence = uncertainty.confidence
         dispersion *= (student_quantile(confidence, groups - 1) / normal_quantile(confidence)) ** 2
     tail = (1 - uncertainty.confidence) / 2
     lower = gammaincinv(events / dispersion, tail) if events else 0.0
-    upper = gammaincinv(events / dispersion + 1, 1 - tail)
-    return float(lower * dispersion / size), float(upper * dispersion / size)
+    # Fay and Feuer's upper end leaves room for one more burst. The largest seen understates a long tail, so
+    # it counts up to twice as the groups grow more dispersed. For scattered events this is Garwood's again.
+    burst = max(dispersion, float((k - rate * n).max() * size / n.sum())) * (2 - 1 / observed)
+    scale = (events * dispersion + burst**2) / (events + burst)
+    upper = gammaincinv((events + burst) / scale, 1 - tail)
+    return float(lower * dispersion / size), float(upper * scale / size)
 
 
 def _jackknife_variance(k: Floats, n: Floats) -> float:

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from maatml.stats import decisions
 from maatml.stats.sampling import Design, Floats, Ints, Sampling, share, sums
 from maatml.stats.scorers import Binary, Multiclass
+from maatml.stats.statistic import Ratio
 
 
 def sweep(scorer: Binary | Multiclass, weights: ArrayLike | None = None) -> tuple[Floats, dict[str, Floats]]:
@@ -17,20 +18,18 @@ def sweep(scorer: Binary | Multiclass, weights: ArrayLike | None = None) -> tupl
         hits, alarms = (_from_each_cut(levels, weight * (scorer.target == label)) for label in (1, 0))
         totals = hits, alarms, _at_lowest_cut(hits), _at_lowest_cut(alarms)
         names = ("accuracy", "precision", "recall", "f1", "false_positive_rate")
-        ratios = {name: decisions.binary_ratio(name, *totals) for name in names}
-        averages = {}
-    else:
-        correct = _from_each_cut(levels, weight * (scorer.choice == scorer.target))
-        answered = _from_each_cut(levels, weight)
-        names_of_rates = ("accuracy", "coverage", "selective_accuracy")
-        ratios = {
-            n: decisions.multiclass_ratio(n, correct, answered, _at_lowest_cut(answered))
-            for n in names_of_rates
-        }
-        averages = _averaged_f1(scorer, levels, weight)
-    return thresholds, {
-        name: share(*ratio.terms(ratio.k, ratio.n), np.nan) for name, ratio in ratios.items()
-    } | averages
+        return thresholds, {name: _values(decisions.binary_ratio(name, *totals)) for name in names}
+    correct = _from_each_cut(levels, weight * (scorer.choice == scorer.target))
+    answered = _from_each_cut(levels, weight)
+    rates = {
+        name: _values(decisions.multiclass_ratio(name, correct, answered, _at_lowest_cut(answered)))
+        for name in ("accuracy", "coverage", "selective_accuracy")
+    }
+    return thresholds, rates | _averaged_f1(scorer, levels, weight)
+
+
+def _values(ratio: Ratio) -> Floats:
+    return share(*ratio.terms(ratio.k, ratio.n), np.nan)
 
 
 def _from_each_cut(levels: Ints, values: Floats) -> Floats:

@@ -51,8 +51,18 @@ def averaged_f1(name: str, target: Ints, predicted: Ints, weights: Floats) -> St
     f1 = class_f1(sums(target, correct, classes), claimed, support)
     importance = class_importance(name, claimed, support)
     value = float((importance * f1).sum() / importance.sum())
-    slope = share(importance / importance.sum(), claimed + support)
-    influence = slope[target] * (2 * correct - weights * f1[target]) - answered * (slope * f1)[answer]
+    importance = importance / importance.sum()
+
+    # A row counts toward its own class and, if wrong, toward the class that it claims.
+    size = claimed + support
+    own, other = share(weights + correct, size[target]), share(answered - correct, size[answer])
+    own_mass, other_mass = importance[target] * own, importance[answer] * other
+    own_pull, other_pull = own_mass * ((predicted == target) - f1[target]), -other_mass * f1[answer]
+    # A row that is much of a small class drags that class's F1 toward itself, hiding part of its pull.
+    influence = share(own_pull, np.sqrt(1 - own)) + share(other_pull, np.sqrt(1 - other))
     if name == "weighted_f1":
         influence += weights * (f1[target] - value) / support.sum()
-    return Statistic(value, influence, weights * slope[target] + answered * slope[answer])
+    # Each F1 is a ratio, and falls a little short on average. Over many small classes that adds up.
+    smallness = share(own_mass * weights, size[target]) + share(other_mass * weights, size[answer])
+    shortfall = value * (1 - value) * float(smallness.sum())
+    return Statistic(value, influence, own_mass + other_mass, bias=lambda design: (-shortfall, 0.0))

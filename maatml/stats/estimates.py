@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from math import inf, isfinite
 
 import numpy as np
@@ -13,7 +14,7 @@ from maatml.stats.power import rows_needed
 from maatml.stats.sampling import Design, Floats, Interval, Sampling, Uncertainty, normal_quantile
 from maatml.stats.scorers import Computed, Scorer
 from maatml.stats.statistic import UNIT, Ratio, Statistic
-from maatml.stats.studentised import inflation, studentised_interval
+from maatml.stats.studentised import studentised_interval
 
 __all__ = ["Estimate", "Sampling", "Uncertainty", "difference", "estimate", "rows_needed", "tallies"]
 
@@ -31,6 +32,7 @@ class Estimate:
     method: str | None = None
 
 
+@np.errstate(over="ignore", invalid="ignore")  # What overflows is reported as undefined.
 def estimate(
     scorer: Scorer, sampling: Sampling, uncertainty: Uncertainty | None, only: Collection[str] | None = None
 ) -> dict[str, Estimate]:
@@ -51,6 +53,7 @@ def estimate(
     return found
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def difference(
     candidate: Scorer,
     baseline: Scorer,
@@ -84,7 +87,8 @@ def tallies(scorer: Scorer) -> dict[str, tuple[Floats, Floats]]:
 
 def _of_ratio(ratio: Ratio, design: Design, uncertainty: Uncertainty | None) -> Estimate:
     k, n = design.totals(ratio.k * design.weights), design.totals(ratio.n * design.weights)
-    counts = Estimate(k=float(ratio.k.sum()), n=float(ratio.n.sum()), groups=int(np.count_nonzero(n)))
+    k_rows, n_rows = (float(part.sum(where=design.weights > 0)) for part in (ratio.k, ratio.n))
+    counts = Estimate(k=k_rows, n=n_rows, groups=int(np.count_nonzero(n)))
     if not (total := float(n.sum())):
         return counts
     point = replace(counts, value=ratio.finish(float(k.sum()), total))
@@ -101,7 +105,8 @@ def _of_ratio(ratio: Ratio, design: Design, uncertainty: Uncertainty | None) -> 
     elif ratio.exposure:
         method, ends = "count", grouped_exposure(k, n, size, uncertainty)
     else:
-        method, ends = "cluster", grouped_rate(k, n, size, uncertainty)
+        method = "weighted" if design.weighted and design.clusters is None else "cluster"
+        ends = grouped_rate(k, n, size, uncertainty)
     return _bounded(point, (ratio.finish(ends[0], 1), ratio.finish(ends[1], 1)), method)
 
 
@@ -112,29 +117,14 @@ def _of_statistic(
     defined = [side for side in sides if side is not None and isfinite(side.value)]
     if len(defined) < len(sides):
         return Estimate()
-    statistic = defined[0] if len(defined) == 1 else _subtract(*defined)
+    statistic = reduce(Statistic.minus, defined)
     low, high = statistic.limits
     groups = min(int(np.count_nonzero(design.totals(side.mass))) for side in defined)
     point = Estimate(min(max(statistic.value, low), high), groups=groups)
     if uncertainty is None or design.rows < uncertainty.min_rows or groups < 2:
         return point
     lower, upper = studentised_interval(statistic, design, uncertainty)
-    lower -= inflation(defined[0], design)
-    upper += sum(inflation(side, design) for side in defined[1:])
     return _bounded(point, (max(lower, low), min(upper, high)), "bootstrap")
-
-
-def _subtract(first: Statistic, second: Statistic) -> Statistic:
-    def spanned(one: Interval, other: Interval) -> Interval:
-        return one[0] - other[1], one[1] - other[0]
-
-    return Statistic(
-        first.value - second.value,
-        first.influence - second.influence,
-        first.mass / first.mass.sum() + second.mass / second.mass.sum(),
-        spanned(first.limits, second.limits),
-        spanned(first.extremes, second.extremes),
-    )
 
 
 def _of_plugin(

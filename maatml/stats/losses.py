@@ -1,11 +1,11 @@
 """Metrics of how far probabilities and numbers fall from the truth."""
 
 from dataclasses import replace
-from math import exp, inf, log, sqrt
+from math import exp, inf, log, pi, sqrt
 
 import numpy as np
 
-from maatml.stats.sampling import Floats, sums
+from maatml.stats.sampling import Design, Floats, Interval, sums
 from maatml.stats.statistic import NON_NEGATIVE, Statistic, constant, mean
 
 CALIBRATION_BINS = 10
@@ -23,8 +23,20 @@ def calibration_error(claimed: Floats, happened: Floats, weights: Floats) -> Sta
     """The mean gap between probability and frequency, over equal bins that hold their lower edge."""
     bins = np.clip((claimed * CALIBRATION_BINS).astype(np.intp), 0, CALIBRATION_BINS - 1)
     gaps = happened - claimed
-    side = np.where(sums(bins, gaps * weights) < 0, -1.0, 1.0)
-    return replace(mean(side[bins] * gaps, weights), cells=bins)
+    terms = gaps * weights / weights.sum()
+    totals = sums(bins, terms, CALIBRATION_BINS)
+
+    def bias(design: Design) -> Interval:
+        """A bin with no real gap still shows one, the size of its noise."""
+        variances = sums(bins, np.square(terms), CALIBRATION_BINS)
+        if design.clusters is not None:
+            groups = int(design.clusters.max()) + 1
+            cells = sums(design.clusters * CALIBRATION_BINS + bins, terms, groups * CALIBRATION_BINS)
+            variances = np.maximum(variances, groups * cells.reshape(groups, -1).var(axis=0))
+        noise = np.sqrt(variances)
+        return 0.0, sqrt(2 / pi) * float(noise[np.abs(totals) <= 2 * noise].sum())
+
+    return replace(mean(np.where(totals < 0, -1.0, 1.0)[bins] * gaps, weights), bias=bias)
 
 
 def mae(target: Floats, prediction: Floats, weights: Floats) -> Statistic:
@@ -50,7 +62,8 @@ def r2(target: Floats, prediction: Floats, weights: Floats) -> Statistic | None:
     unexplained = residual.value / spread.value
     influence = (unexplained * spread.influence - residual.influence) / spread.value
     value = 1 - unexplained
-    extremes = (1 - _worst(np.abs(prediction - target), target) ** 2 / spread.value, 1.0)
+    worst = _worst(np.abs(prediction - target), target)
+    extremes = (1 - worst * worst / spread.value, 1.0)
     return Statistic(value, influence, weights, (-inf, 1.0), extremes, _unexplained_step)
 
 
@@ -64,11 +77,12 @@ def mean_score(scores: Floats, weights: Floats) -> Statistic:
 
 def _worst(errors: Floats, target: Floats) -> float:
     """The largest error seen. Where all are alike, an unseen row may be off by the target's spread more."""
-    return float(errors.max()) + ((float(target.std()) or 1.0) if constant(errors) else 0.0)
+    spread = 1.0 if constant(target) else float(target.std())
+    return float(errors.max()) + (spread if np.ptp(errors) <= 1e-12 * spread else 0.0)
 
 
 def _squared_step(value: float, distance: float) -> float:
-    return sqrt(max(value**2 + 2 * value * distance, 0))
+    return sqrt(max(value * value + 2 * value * distance, 0))
 
 
 def _unexplained_step(value: float, distance: float) -> float:

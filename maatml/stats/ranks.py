@@ -72,7 +72,8 @@ def spearman(first: Floats, second: Floats, weights: Floats) -> Statistic | None
     pull -= _below(levels[0], shares * (y / scale - value * x / x_variance))
     pull -= _below(levels[1], shares * (x / scale - value * y / y_variance))
     influence = shares * (pull - (shares * pull).sum())
-    return Statistic(value, influence, weights, (-1.0, 1.0), (-1.0, 1.0), _fisher_step)
+    extremes = (max(value - 1, -1), min(value + 1, 1))
+    return Statistic(value, influence, weights, (-1.0, 1.0), extremes, _fisher_step)
 
 
 def _below(levels: Ints, weights: Floats) -> Floats:

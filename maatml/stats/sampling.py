@@ -41,8 +41,8 @@ class Design:
             raise ValueError("each row needs one weight, of zero or more")
         self.rows = int(np.count_nonzero(self.weights))
         self.weighted = bool((self.weights != self.weights[:1]).any())
-        if not self.weighted and self.rows:
-            self.weights = np.ones(rows)
+        if self.rows:
+            self.weights = self.weights / self.weights.max()
         self.clusters: Ints | None = None
         if sampling.clusters is not None:
             names, codes = np.unique(np.asarray(sampling.clusters), return_inverse=True)

@@ -6,7 +6,7 @@ from math import inf
 from operator import add
 from typing import TypeVar
 
-from maatml.stats.sampling import Floats, Interval, Ints
+from maatml.stats.sampling import Design, Floats, Interval
 
 UNIT: Interval = (0.0, 1.0)
 NON_NEGATIVE: Interval = (0.0, inf)
@@ -27,8 +27,21 @@ class Statistic:
     """What a kind of row that the sample happened to miss might score."""
     step: Callable[[float, float], float] = add
     """Moves the value by a first-order distance, along the scale on which the estimate is most normal."""
-    cells: Ints | None = None
-    """Each row's cell, where the value adds up cells' absolute totals, so that noise inflates it."""
+    bias: Callable[[Design], Interval] = lambda design: (0.0, 0.0)
+    """The least and the most by which the value may, on average, exceed the truth."""
+    paired: bool = False
+
+    def minus(self, other: "Statistic") -> "Statistic":
+        """The difference from another statistic of the same rows."""
+        return Statistic(
+            self.value - other.value,
+            self.influence - other.influence,
+            self.mass / self.mass.sum() + other.mass / other.mass.sum(),
+            _span_of_difference(self.limits, other.limits),
+            _span_of_difference(self.extremes, other.extremes),
+            bias=lambda design: _span_of_difference(self.bias(design), other.bias(design)),
+            paired=True,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,3 +82,7 @@ def mean(values: Floats, weights: Floats, limits: Interval = UNIT, extremes: Int
 def constant(values: Floats) -> bool:
     """Exact, where a variance would be left with rounding error."""
     return bool(values.min() == values.max())
+
+
+def _span_of_difference(one: Interval, other: Interval) -> Interval:
+    return one[0] - other[1], one[1] - other[0]

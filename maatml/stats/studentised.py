@@ -4,7 +4,7 @@ Resampling the rows' influence values, in place of the rows, costs the same for 
 each resample its own standard error. That is what lets the bootstrap follow a skewed error.
 """
 
-from math import hypot, pi, sqrt
+from math import hypot, sqrt
 
 import numpy as np
 
@@ -19,59 +19,52 @@ from maatml.stats.sampling import (
     normal_quantile,
     share,
     student_quantile,
-    sums,
     tails,
 )
 from maatml.stats.statistic import Statistic
 
 # A resample that misses every informative unit has no spread, and would make the interval infinite.
 LEAST_SPREAD = 0.25
+# With this many witnesses the allowance is halved, which keeps paired rates close to the exact sign test.
+ENOUGH = 4
+ROUNDING = 1e-12
 
 
 def studentised_interval(statistic: Statistic, design: Design, uncertainty: Uncertainty) -> Interval:
+    """The widest of the bootstrap-t, Student's interval and an allowance for rows that the sample missed."""
+    value = statistic.value
     mass = design.totals(statistic.mass)
     pulls = _left_out(design.totals(statistic.influence), mass)
     error = _standard_error(pulls)
+    if error <= ROUNDING * np.ptp(statistic.extremes):
+        # Rounding error must not pass for evidence of how the units vary.
+        pulls = np.zeros_like(pulls)
     if design.clusters is not None:
         error = max(error, _standard_error(_left_out(statistic.influence, statistic.mass)))
-    below, above = _pivots(pulls, uncertainty)
     student = student_quantile(uncertainty.confidence, max(effective_size(mass) - 1, 1))
 
-    witnesses = effective_size(np.square(pulls))
-    doubt = 1 / (1 + witnesses)
+    # As for a rate: the fewer groups show any variation, the more the sample counts in groups, not rows.
+    varied = effective_size(np.square(pulls))
+    doubt = 1 / (1 + varied)
     size = effective_size(statistic.mass) ** (1 - doubt) * effective_size(mass) ** doubt
-    unseen = unseen_share(size, uncertainty.confidence) / (1 + (witnesses / 4) ** 2)
 
-    value = statistic.value
     ends = []
-    for sign, pivot, extreme in zip((-1, 1), (below, above), statistic.extremes, strict=True):
+    for sign, pivot, extreme in zip((-1, 1), _pivots(pulls, uncertainty), statistic.extremes, strict=True):
         resampled = abs(statistic.step(value, sign * max(pivot, student) * error) - value)
-        half_gap = unseen * max(sign * (extreme - value), 0) / 2
-        guarded = half_gap + hypot(half_gap, student * error)
-        ends.append(value + sign * max(resampled, guarded))
-    return ends[0], ends[1]
+        room = max(sign * (extreme - value), 0)
+        # The allowance fades as the error comes to hold several extreme rows' worth of variation. Two models
+        # tend to stumble on the same rare rows, so for their difference any variation will do.
+        witnesses = varied if statistic.paired or not room else min(varied, (error * size / room) ** 2)
+        allowance = room * unseen_share(size, uncertainty.confidence) / (1 + (witnesses / ENOUGH) ** 2)
+        ends.append(value + sign * max(resampled, allowance / 2 + hypot(allowance / 2, student * error)))
+    low, high = statistic.bias(design)
+    return ends[0] - high, ends[1] - low
 
 
 def unseen_share(size: float, confidence: float) -> float:
     """The largest share of the population that a sample of this size could plausibly miss altogether."""
     square = normal_quantile(confidence) ** 2
     return square / (size + square)
-
-
-def inflation(statistic: Statistic, design: Design) -> float:
-    """How far noise alone may have raised a sum of cells' absolute totals."""
-    if statistic.cells is None:
-        return 0.0
-    count = int(statistic.cells.max()) + 1
-    terms = statistic.influence + statistic.value * statistic.mass / statistic.mass.sum()
-    variances = sums(statistic.cells, np.square(terms), count)
-    if design.clusters is not None:
-        by_cluster = sums(
-            design.clusters * count + statistic.cells, terms, (design.clusters.max() + 1) * count
-        )
-        variances = np.maximum(variances, by_cluster.reshape(-1, count).var(axis=0) * len(by_cluster) / count)
-    noise, totals = np.sqrt(variances), sums(statistic.cells, terms, count)
-    return float(sqrt(2 / pi) * noise[totals <= 3 * noise].sum())
 
 
 def _left_out(influence: Floats, mass: Floats) -> Floats:
