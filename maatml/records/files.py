@@ -25,6 +25,8 @@ def staged_file(target: Path) -> Iterator[Path]:
     try:
         yield draft
         _flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -71,3 +73,16 @@ def locked(lock: Path) -> Iterator[None]:
     lock.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock.resolve(), is_singleton=True):
         yield
+
+
+def is_held(lock: Path) -> bool:
+    """Whether another process holds the lock now."""
+    from filelock import FileLock, Timeout
+
+    if not lock.exists():
+        return False
+    try:
+        with FileLock(lock).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -31,6 +31,10 @@ class Output:
     def run(self, run_id: str) -> Path:
         return self.root / "runs" / run_id
 
+    def training_lock(self, run_id: str) -> Path:
+        """Held for as long as the run trains, which tells a live run from a killed one."""
+        return self.lock_of(f"run-{run_id}")
+
     def export(self, run_id: str) -> Path:
         return self.root / "export" / run_id
 

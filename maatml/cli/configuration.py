@@ -1,0 +1,53 @@
+"""The commands about a folder's configuration."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from maatml import steps
+from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, Smoke, overrides, typed
+from maatml.cli.shell import Result, command
+
+
+@command("init", BUILD)
+def init(
+    folder: Folder,
+    example: Annotated[
+        str | None, Option(metavar="NAME", help="A bundled example. The default is tickets.")
+    ] = None,
+    data: Annotated[Path | None, Option("--from", metavar="DATA", help="Your own table of rows.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="The column of --from to predict.")] = None,
+) -> Result:
+    """Start a model folder, from an example or from your own data."""
+    from maatml.render.plans import started_view
+
+    started = steps.init(folder, example=example, data=data, target=target)
+    return Result(started, started_view(started, typed(*started.next_command)))
+
+
+@command("plan", INSPECT)
+def plan(folder: Folder, bare: Bare = None, smoke: Smoke = False, given: Set = None) -> Result:
+    """Show the resolved plan, each value's origin, and what `run` would do. Writes nothing."""
+    from maatml.render.plans import dry_run_view
+
+    dry_run = steps.plan(folder, smoke=smoke, overrides=overrides(bare, given))
+    return Result(dry_run, dry_run_view(dry_run))
+
+
+@command("diff", INSPECT)
+def diff(
+    folder: Folder,
+    a: Annotated[str, Argument(metavar="A", help="A run, git revision or folder.")],
+    rest: Annotated[
+        list[str] | None, Argument(metavar="[B] [KEY=VALUE]...", help="B defaults to the working plan.")
+    ] = None,
+    given: Set = None,
+) -> Result:
+    """Compare two plans, and say what each difference makes stale."""
+    from maatml.render.plans import diff_view
+
+    bare = list(rest or ())
+    b = bare.pop(0) if bare and "=" not in bare[0] and not bare[0].startswith("~") else None
+    found = steps.diff(folder, a, b, overrides=overrides(bare, given))
+    return Result(found, diff_view(found))

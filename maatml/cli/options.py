@@ -1,0 +1,31 @@
+"""Arguments and options that several commands take."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+BUILD, JUDGE, INSPECT = "Build", "Judge", "Inspect"
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The model folder.")]
+Bare = Annotated[
+    list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Overrides, as in training.epochs=3.")
+]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="An override. May be repeated.")]
+Checkpoint = Annotated[
+    str, Option("--checkpoint", "--run", metavar="RUN", help="A run's id, or a unique prefix of it.")
+]
+Device = Annotated[str | None, Option(help="auto, cpu, mps, gpu, cuda or cuda:N.")]
+Seed = Annotated[int | None, Option(help="Short for training.seed=SEED.")]
+Smoke = Annotated[bool, Option("--smoke", help="Rehearse with the `smoke` settings.")]
+Write = Annotated[bool, Option("--write", help="Put the result into model.yml.")]
+
+
+def overrides(bare: list[str] | None, given: list[str] | None) -> list[str]:
+    return [*(bare or ()), *(given or ())]
+
+
+def typed(*words: object) -> str:
+    """A maatml command, ready to paste."""
+    return shlex.join(["maatml", *map(str, words)])

@@ -1,0 +1,62 @@
+"""Looking a metric up in a Report, and saying why when it cannot be relied on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from maatml.plan.evaluation import Bound
+from maatml.records.measurements import Count, Interval
+from maatml.records.reports import Report
+from maatml.registry import Metric
+
+
+@dataclass(frozen=True)
+class Reading:
+    metric: str
+    value: float | None = None
+    count: Count | None = None
+    interval: Interval | None = None
+    size: int = 0
+    """The trials behind a rate, or else the rows."""
+    doubt: str | None = None
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        """What a Ruling shows beside the number."""
+        return {"metric": self.metric, "count": self.count, "interval": self.interval}
+
+
+def read_metric(report: Report, metric: str, selector: tuple[str, str] | None = None) -> Reading:
+    """The metric on the whole Report, or on the slice with this field and value."""
+    part = report.part(selector)
+    if part is None or not part.rows:
+        return Reading(metric, doubt="the Report has no rows of that slice")
+    if part.suppressed:
+        return Reading(
+            metric, size=part.rows, doubt=f"the slice has only {part.rows} rows, and is suppressed"
+        )
+    if metric not in part.metrics:
+        return Reading(metric, size=part.rows, doubt=f"the Report does not hold {metric}")
+    count = part.counts.get(metric)
+    is_rate = metric in report.declared and report.declared[metric].kind == "rate"
+    size = int(count.n) if count and is_rate else part.rows
+    doubt = None
+    if part.metrics[metric] is None:
+        doubt = f"{metric} is undefined on these rows"
+    elif size < report.method.min_slice_size:
+        doubt = f"it rests on only {size} rows"
+    return Reading(metric, part.metrics[metric], count, part.intervals.get(metric), size, doubt)
+
+
+def guarding_bound(metric: Metric) -> Bound:
+    """The kind of limit that keeps the metric from getting worse."""
+    return "min" if metric.direction == "higher" else "max"
+
+
+def end_facing(interval: Interval, bound: Bound) -> float:
+    """The end of the interval that a limit of this kind has to worry about."""
+    return interval.lower if bound == "min" else interval.upper
+
+
+def gain(metric: Metric, difference: float) -> float:
+    """A difference, signed so that more is better."""
+    return difference if metric.direction == "higher" else -difference

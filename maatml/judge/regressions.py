@@ -1,0 +1,37 @@
+"""Whether a candidate is worse than its baseline, on each gated metric."""
+
+from maatml.judge.readings import Reading, gain
+from maatml.judge.rules import Limit
+from maatml.plan.evaluation import Tier
+from maatml.records.verdicts import Change
+from maatml.registry import Metric
+
+ONE_ROW_FROM = 30
+
+
+def regression_rule(
+    change: Change, metric: Metric, readings: tuple[Reading, Reading], allowance: float | None, tier: Tier
+) -> Limit:
+    """`readings` are the candidate's and the baseline's. An `allowance` replaces every default."""
+    candidate, baseline = readings
+    name, shown = f"delta:{change.gate}", {"metric": metric.name, "interval": change.interval}
+    moved = f"{change.gate} went from {_shown(baseline)} to {_shown(candidate)}"
+    doubt = candidate.doubt or (baseline.doubt and f"for the baseline, {baseline.doubt}")
+    if allowance is None and candidate.count and baseline.count and not doubt:
+        is_thin = min(candidate.size, baseline.size) < ONE_ROW_FROM
+        allowance = 0.0 if is_thin else 1 / max(candidate.count.n, baseline.count.n)
+    loss = None if change.difference is None else -gain(metric, change.difference) + 0.0
+    if allowance is not None or doubt or loss is None or loss <= 0:
+        return Limit(name, loss, "max", allowance or 0.0, doubt, tier, f"{moved}: the regression", shown)
+
+    # A metric that counts no rows has no "one row", so it regresses when its paired interval says so.
+    if change.interval is None:
+        return Limit(
+            name, loss, "max", 0.0, "it has no paired interval; give --max-regression", tier, moved, shown
+        )
+    least = min(-gain(metric, end) for end in (change.interval.lower, change.interval.upper))
+    return Limit(name, least, "max", 0.0, None, tier, f"{moved}: the least regression in its interval", shown)
+
+
+def _shown(reading: Reading) -> str:
+    return "undefined" if reading.value is None else f"{reading.value:.4g}"

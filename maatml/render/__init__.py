@@ -1,0 +1,1 @@
+"""Records and results, as text for people. Nothing here decides anything."""

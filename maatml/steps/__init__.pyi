@@ -1,0 +1,15 @@
+from .diffing import diff as diff
+from .evaluation import evaluate as evaluate
+from .exporting import export as export
+from .flooring import derive_gates as derive_gates
+from .history import runs as runs
+from .operating_point import derive_operating_point as derive_operating_point
+from .pipeline import run as run
+from .planning import plan as plan
+from .prediction import predict as predict
+from .preparation import prepare as prepare
+from .scaffolding import init as init
+from .schemas import schema as schema
+from .shipping import ship_check as ship_check
+from .training import train as train
+from .verification import verify as verify

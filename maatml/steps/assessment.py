@@ -1,0 +1,139 @@
+"""Measuring one set of weights on one population. It judges nothing."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from maatml.cells import as_text
+from maatml.data.prepared import Population
+from maatml.data.seen import overlap
+from maatml.digests import digest_value
+from maatml.errors import refuse, suggest
+from maatml.measure.cache import flag_counts, joined, read_chunks
+from maatml.measure.measuring import measure
+from maatml.measure.outcomes import Column, Outcomes
+from maatml.measure.scoring import Scoring
+from maatml.measure.storage import load_outcomes, store_outcomes
+from maatml.plan.tree import dotted
+from maatml.records.environment import describe_environment
+from maatml.records.reports import Extras, Method, Report, Split, Subject
+from maatml.records.runs import Run
+from maatml.registry import Predictions
+from maatml.steps.evidence import departures_of, why_exploratory
+from maatml.steps.inference import Inference
+from maatml.steps.workspace import Workspace
+
+
+@dataclass
+class Assessment:
+    """Making one refuses whatever can be refused before a row is scored."""
+
+    workspace: Workspace
+    run: Run
+    split: Split
+    limit: int | None = None
+    cache: bool | None = None
+
+    def __post_init__(self) -> None:
+        workspace, run = self.workspace, self.run
+        _check_fits(workspace, run)
+        if (
+            self.split not in workspace.corpus.populations
+            or not workspace.corpus.populations[self.split].rows
+        ):
+            fix = "Set dataset.blind_samples." if self.split == "blind" else "See dataset.split_ratios."
+            raise refuse(f"this folder has no {self.split} rows", fix=fix)
+        whole = workspace.population(self.split)
+        Scoring(workspace.compiled, whole).check_slices()
+        seen = overlap(workspace.output.run(run.run_id), workspace.plan.dataset, whole)
+        self.trained_on = seen.rows + seen.groups
+        self.scoring = Scoring(workspace.compiled, _thinned(whole, self.limit), run.constant)
+        self.inference = Inference(workspace, run)
+
+    def subject(self, weights: Path | None = None) -> Subject:
+        workspace, run, population = self.workspace, self.run, self.scoring.population
+        weights = weights or workspace.weights(run)
+        caches = workspace.plan.evaluation.cache_predictions if self.cache is None else self.cache
+        return Subject(
+            run_id=run.run_id,
+            tier=run.tier,
+            split=self.split,
+            weights=workspace.digest(weights),
+            rows=population.digest,
+            settings=workspace.compiled.measurement,
+            settings_hash=digest_value(workspace.compiled.measurement),
+            corpus_lock=run.corpus_lock,
+            limit=self.limit,
+            departures=(*map(dotted, workspace.compiled.departures), *departures_of(run, workspace.compiled)),
+            trained_on=self.trained_on,
+            predictions=self.inference.cache_name(weights, population) if caches else None,
+        )
+
+    def report(self, weights: Path | None = None, method: Method | None = None) -> Report:
+        """Of the run's selected weights, or of a checkpoint's."""
+        workspace, subject = self.workspace, self.subject(weights)
+        weights = weights or workspace.weights(self.run)
+        predictions = self.inference.predictions(weights, self.scoring.population, subject.predictions)
+        outcomes = self.scoring.outcomes(predictions, workspace.plan.evaluation.score_threshold)
+        extras = Extras(
+            overrides=tuple(dict.fromkeys((*self.run.overrides, *workspace.compiled.overrides))),
+            benchmark_version=workspace.corpus.benchmark_version,
+            exploratory=why_exploratory(subject),
+            flags=flag_counts(predictions),
+            environment=describe_environment(workspace.folder, self.inference.torch),
+        )
+        digest = store_outcomes(outcomes, workspace.evaluations.outcomes)
+        name = workspace.plan.name
+        return measure(
+            outcomes, method or Method(), name=name, outcomes=digest, subject=subject, extras=extras
+        )
+
+
+def stored_outcomes(
+    workspace: Workspace, report: Report, metrics: set[str], by: str | None = None
+) -> Outcomes:
+    """The Outcomes of a Report that still holds, able to bound `metrics` and to cluster `by` a field."""
+    assert report.outcomes is not None
+    assert report.subject is not None
+    outcomes = load_outcomes(workspace.evaluations.outcomes, report.outcomes)
+    if by and by not in outcomes.columns:
+        rows = workspace.population(report.subject.split).rows
+        column = Column.of(as_text(row.get(by)) for row in rows)
+        if not column.values:
+            raise refuse(f"no {report.subject.split} row has the field '{by}'", fix=suggest(by, rows[0]))
+        outcomes = replace(outcomes, columns={**outcomes.columns, by: column})
+    if metrics & {metric.name for metric in outcomes.opaque} and (
+        cached := cached_predictions(workspace, report)
+    ):
+        scoring = Scoring(workspace.compiled, workspace.population(report.subject.split))
+        outcomes = replace(outcomes, recompute=scoring.recomputer(scoring.scored(cached, outcomes.threshold)))
+    return outcomes
+
+
+def cached_predictions(workspace: Workspace, report: Report) -> Predictions | None:
+    name = report.subject and report.subject.predictions
+    predictions = joined(read_chunks(workspace.evaluations.cache(name))) if name else None
+    return predictions if predictions and len(predictions.outputs) == report.rows else None
+
+
+def _check_fits(workspace: Workspace, run: Run) -> None:
+    plan = workspace.plan
+    for key, trained, now in (
+        ("architecture", run.architecture, plan.architecture),
+        ("dataset.target_field", run.task.target_field, plan.dataset.target_field),
+    ):
+        if trained != now:
+            message = f"run {run.run_id} was trained with {key}={trained}, and the plan now says {now}"
+            raise refuse(message, fix="Train again.")
+    if run.status == "finished" and (fault := workspace.weights_fault(run)):
+        raise refuse(fault, fix="Restore them, or train again.")
+
+
+def _thinned(population: Population, limit: int | None) -> Population:
+    """Rows at even steps, since the first few by id are often of one class."""
+    size = len(population.rows)
+    if limit is None or limit >= size:
+        return population
+    kept = [index * size // limit for index in range(limit)]
+    repeats = population.repeats and [population.repeats[index] for index in kept]
+    rows, ids = [population.rows[index] for index in kept], [population.ids[index] for index in kept]
+    return replace(population, rows=rows, ids=ids, repeats=repeats)

@@ -1,0 +1,78 @@
+"""Whether a Report still describes what is on disk, and may stand as evidence."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from maatml.errors import Refusal, listing
+from maatml.plan.compiled import Compiled
+from maatml.plan.overrides import spell
+from maatml.plan.tree import dotted
+from maatml.records.reports import Report, Subject
+from maatml.records.runs import Run
+from maatml.steps.workspace import Workspace
+
+_CONTENTS = {"contents.plugins": "the folder's plugin code", "contents.schema": "the file of dataset.schema"}
+
+
+def why_exploratory(subject: Subject, excused: Collection[str] = ()) -> tuple[str, ...]:
+    """Why a Report of this subject is no release evidence. Overrides of `excused` keys do not count."""
+    departures = [key for key in subject.departures if key not in excused]
+    reasons = {
+        f"it overrides {listing(departures)}": departures,
+        f"it is limited to {subject.limit} rows": subject.limit is not None,
+        f"run {subject.run_id} trained on these {subject.split} rows or their groups": subject.trained_on,
+    }
+    return tuple(reason for reason, applies in reasons.items() if applies)
+
+
+def departures_of(run: Run, compiled: Compiled) -> list[str]:
+    """The keys that the run overrode in training, unless the plan has since come to say the same."""
+    today = {dotted(key): value for key, value in compiled.leaves.items()}
+    return [key for key, value in run.departures.items() if today.get(key) != value]
+
+
+def objections(
+    workspace: Workspace, run: Run, report: Report | None, excused: Collection[str] = ()
+) -> list[str]:
+    """All that stands between the Report and being today's evidence on the run. None: it holds."""
+    if report is None or report.subject is None:
+        command = f"maatml evaluate --checkpoint {run.run_id} --gate"
+        return [f"run {run.run_id} has no whole, un-overridden evaluation on test (run `{command}`)"]
+    subject = report.subject
+    found = [f"its Report is exploratory: {reason}" for reason in why_exploratory(subject, excused)]
+    if fault := workspace.weights_fault(run):
+        found.append(fault)
+    elif (subject.run_id, subject.weights) != (run.run_id, run.weights_hash):
+        found.append(f"the Report describes other weights than those of run {run.run_id}")
+    found += _changed_settings(subject.settings, workspace.compiled.measurement, excused)
+    found += [
+        f"run {run.run_id} was trained with {key} overridden"
+        for key in departures_of(run, workspace.compiled)
+    ]
+    try:
+        population = workspace.corpus.populations.get(subject.split)
+    except Refusal as stale:
+        return [*found, *(f"{problem.message} (run `maatml prepare`)" for problem in stale.problems)]
+    if population is None or population.digest != subject.rows:
+        rows = "benchmark" if subject.split == "test" else f"{subject.split} population"
+        found.append(f"the {rows} has changed since run {run.run_id} was evaluated")
+    return found
+
+
+def current_evidence(workspace: Workspace, run: Run) -> tuple[Report | None, list[str]]:
+    """The run's Report on test, and the objections to it."""
+    report = workspace.evaluations.evidence(run.run_id, run.tier)
+    found = objections(workspace, run, report)
+    if report and report.subject and report.subject.split != "test":
+        found.append(f"the Report is of {report.subject.split}, not of test")
+    return report, found
+
+
+def _changed_settings(then: dict[str, Any], now: dict[str, Any], excused: Collection[str]) -> Iterator[str]:
+    for key in then | now:
+        if then.get(key) == now.get(key) or key in excused:
+            continue
+        if key in _CONTENTS:
+            yield f"{_CONTENTS[key]} has changed since the evaluation"
+        else:
+            yield f"{key} was {spell(then.get(key))} at the evaluation, and is now {spell(now.get(key))}"

@@ -1,0 +1,62 @@
+"""`runs`: list a folder's runs, and compare them. It reads the records alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from maatml.errors import refuse
+from maatml.plan.compiled import MODEL_FILE
+from maatml.plan.effects import first_stage
+from maatml.plan.tree import dotted, flatten
+from maatml.records.evaluations import Evaluations
+from maatml.records.files import is_held
+from maatml.records.output import Output
+from maatml.records.results import Listed, Listing
+from maatml.records.runs import Run, Runs
+
+
+def runs(folder: Path | str, names: Sequence[str] = ()) -> Listing:
+    """The named runs, or all of them, oldest first."""
+    output = recorded_output(folder)
+    registry = Runs(output)
+    found = [registry.find(name) for name in names] or registry.all()
+    recipes = [_recipe(run) for run in found]
+    keys = {
+        key: None for recipe in recipes for key in recipe if any(it.get(key) != recipe[key] for it in recipes)
+    }
+    listed = (
+        _listed(output, run, {key: recipe.get(key) for key in keys})
+        for run, recipe in zip(found, recipes, strict=True)
+    )
+    return Listing(runs=tuple(listed))
+
+
+def recorded_output(folder: Path | str) -> Output:
+    """The records of a model folder, which need not have its model.yml any more."""
+    output = Output(Path(folder).resolve())
+    if not (output.root.is_dir() or (output.folder / MODEL_FILE).is_file()):
+        raise refuse("this is not a model folder", file=folder)
+    return output
+
+
+def _recipe(run: Run) -> dict[str, JsonValue]:
+    leaves = flatten(
+        run.plan | {"training": run.task.training, "corpus": {"train": run.populations["train"]}}
+    )
+    return {dotted(key): value for key, value in leaves.items() if first_stage(key) in ("prepare", "train")}
+
+
+def _listed(output: Output, run: Run, differs: dict[str, JsonValue]) -> Listed:
+    report = Evaluations(output).evidence(run.run_id, run.tier)
+    is_gone = run.status == "running" and not is_held(output.training_lock(run.run_id))
+    return Listed(
+        **run.model_dump(include={"run_id", "tier", "seed", "started", "steps", "seconds", "overrides"}),
+        status="interrupted" if is_gone else run.status,
+        differs=differs,
+        headline=report.headline if report else None,
+        metrics=report.metrics if report else {},
+        benchmark_version=report.extras.benchmark_version if report else None,
+        verdict=report.gates.status if report and report.gates else None,
+        spends=len(run.spends),
+    )

@@ -1,0 +1,18 @@
+"""`prepare`: deal a folder's rows into populations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from maatml.data import preparation
+from maatml.plan.compiled import Compiled
+from maatml.plan.compiler import compile_plan
+from maatml.records.corpus import CorpusLock
+
+
+def prepare(folder: Path | str, *, overrides: Sequence[str] = ()) -> CorpusLock:
+    """Write `output/prepared/`, and return its lock."""
+    return prepare_plan(compile_plan(folder, overrides))
+
+
+def prepare_plan(compiled: Compiled) -> CorpusLock:
+    return preparation.prepare(compiled.folder, compiled.plan.dataset)

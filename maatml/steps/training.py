@@ -1,0 +1,182 @@
+"""`train`: make a run, or continue one."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from maatml.cells import as_text
+from maatml.data.seen import keep_seen
+from maatml.engine.job import Job
+from maatml.errors import Problem, Refusal, refuse, suggest
+from maatml.measure.scoring import Constant, Scoring
+from maatml.plan.checks import metric_problems
+from maatml.plan.effects import first_stage
+from maatml.plan.overrides import as_overrides
+from maatml.plan.schema import RunTier
+from maatml.plan.tree import dotted
+from maatml.progress import log
+from maatml.records.base import now
+from maatml.records.environment import describe_environment
+from maatml.records.files import is_held, locked
+from maatml.records.runs import Run, new_run_id
+from maatml.records.tasks import StoredTask
+from maatml.steps.selection import select
+from maatml.steps.workspace import Folder, Workspace
+
+
+def train(
+    folder: Folder,
+    *,
+    seed: int | None = None,
+    smoke: bool = False,
+    resume: str | None = None,
+    device: str | None = None,
+    overrides: Sequence[str] = (),
+) -> Run:
+    """Train a new run, or with `resume` finish an interrupted one exactly as it would have gone."""
+    overrides = [*overrides, *as_overrides(seed=seed, device=device)]
+    workspace = Workspace.open(folder, overrides)
+    if resume is None:
+        return fit_run(workspace, begin_run(workspace, "smoke" if smoke else "production"))
+    if any(key[0] not in ("trainer", "logger") for key in workspace.compiled.overridden):
+        raise refuse(
+            "a resumed run keeps its own settings", fix="Only `trainer` and `logger` may be overridden."
+        )
+    run = _unfinished(workspace, resume)
+    return fit_run(Workspace.open(folder, [*run.overrides, *overrides]), run)
+
+
+def begin_run(workspace: Workspace, tier: RunTier) -> Run:
+    """Check the plan against the rows, and record a run that has yet to train."""
+    compiled, plan = workspace.compiled, workspace.plan
+    constant = _constant(workspace)
+    _check_against_rows(workspace, tier, constant)
+    shaping = [key for key in compiled.departures if first_stage(key) in ("prepare", "train")]
+    run = Run(
+        run_id=new_run_id(),
+        status="running",
+        tier=tier,
+        name=plan.name,
+        version=plan.version,
+        architecture=plan.architecture,
+        seed=plan.training_at(tier).seed,
+        started=now(),
+        overrides=compiled.overrides,
+        departures={dotted(key): value for key, value in compiled.leaves.items() if _is_under(key, shaping)},
+        plan=plan.values(),
+        plan_hash=compiled.hash,
+        recipe=compiled.recipe(tier),
+        task=StoredTask.of(compiled.task(tier)),
+        reads_text=any(
+            row.get(plan.dataset.request_field or "") for row in workspace.population("train").rows
+        ),
+        corpus_lock=workspace.corpus.digest,
+        populations={name: population.digest for name, population in workspace.corpus.populations.items()},
+        constant=constant,
+        environment=describe_environment(workspace.folder, {}),
+    )
+    keep_seen(workspace.folder, plan.dataset, workspace.output.run(run.run_id))
+    workspace.runs.add(run)
+    return run
+
+
+def fit_run(workspace: Workspace, run: Run) -> Run:
+    """Train a recorded run to its end, from its newest checkpoint if it has one."""
+    if any(workspace.corpus.populations[name].digest != run.populations[name] for name in ("train", "val")):
+        raise refuse(f"the rows have changed since run {run.run_id} began", fix="Train a new run.")
+    lock = workspace.output.training_lock(run.run_id)
+    if is_held(lock):
+        raise refuse(f"run {run.run_id} is training in another process")
+    with locked(lock):
+        try:
+            return workspace.runs.update(run.run_id, **_fitted(workspace, run), finished=now())
+        except BaseException as error:
+            # Another exception's text might quote a row.
+            cause = str(error) if isinstance(error, Refusal) else type(error).__name__
+            workspace.runs.update(run.run_id, status="failed", error=cause)
+            raise
+
+
+def _fitted(workspace: Workspace, run: Run) -> dict[str, Any]:
+    from maatml.engine.devices import describe_torch
+    from maatml.engine.training import fit
+
+    compiled, directory = workspace.compiled, workspace.output.run(run.run_id)
+    architecture = compiled.wiring.architecture
+    task = run.task.restore(architecture, workspace.folder)
+    train_rows, val_rows = (workspace.population(name).rows for name in ("train", "val"))
+    log.info("Training run %s on %s rows", run.run_id, f"{len(train_rows):,}")
+    plan, started = workspace.plan, time.monotonic()
+    fitted = fit(
+        Job(
+            architecture,
+            task,
+            train_rows,
+            val_rows,
+            directory,
+            plan.trainer,
+            plan.logger,
+            compiled.plugin_paths,
+        )
+    )
+    weights, selection = fitted.candidates[-1], None
+    if task.training.select_by:
+        weights, selection = select(workspace, run, task.training.select_by, fitted.candidates)
+    return {
+        "status": "finished",
+        "error": None,
+        "weights": weights.relative_to(directory).as_posix(),
+        "weights_hash": workspace.digest(weights),
+        "selection": selection,
+        "seconds": round(time.monotonic() - started, 3),
+        "environment": run.environment.model_copy(update={"torch": describe_torch()}),
+        **{name: getattr(fitted, name) for name in ("steps", "device", "facts", "curve")},
+    }
+
+
+def _unfinished(workspace: Workspace, name: str) -> Run:
+    unfinished = [run for run in workspace.runs.all() if run.status != "finished"]
+    run = unfinished[-1] if name == "latest" and unfinished else workspace.runs.find(name)
+    if run.status == "finished":
+        raise refuse(f"run {run.run_id} has already finished")
+    return run
+
+
+def _is_under(key: tuple[str, ...], prefixes: Sequence[tuple[str, ...]]) -> bool:
+    return any(key[: len(prefix)] == prefix for prefix in prefixes)
+
+
+def _constant(workspace: Workspace) -> Constant:
+    """What a predictor that knew nothing but the training targets would say."""
+    kind, population = workspace.compiled.wiring.architecture.kind, workspace.population("train")
+    targets = map(workspace.compiled.task().target, population.rows)
+    if kind == "classification":
+        counts = Counter(as_text(target) or "" for target in targets)
+        return {label: count / len(population.rows) for label, count in sorted(counts.items())}
+    return (
+        float(Scoring(workspace.compiled, population).numeric_targets().mean())
+        if kind == "regression"
+        else None
+    )
+
+
+def _check_against_rows(workspace: Workspace, tier: RunTier, constant: Constant) -> None:
+    """Refuse now what would otherwise come to light only after training."""
+    compiled, plan, sizes = workspace.compiled, workspace.plan, workspace.corpus.populations
+    problems: list[Problem] = []
+    if isinstance(constant, dict) and len(constant) > 1:
+        metrics = compiled.wiring.metrics("binary" if len(constant) == 2 else "multiclass")
+        problems += metric_problems(plan, metrics, compiled.tree)
+        if (label := as_text(plan.dataset.positive_label)) and (label not in constant or len(constant) > 2):
+            message = f"'{label}' is not one of two labels: the training rows have {len(constant)}"
+            fix = suggest(label, constant) if len(constant) == 2 else "Delete positive_label."
+            problems.append(compiled.problem(("dataset", "positive_label"), message, fix))
+    if plan.training_at(tier).select_by and not sizes["val"].rows:
+        problems.append(
+            compiled.problem(("training", "select_by"), "select_by needs val rows, and there are none")
+        )
+    if problems:
+        raise Refusal(*problems)
+    if plan.evaluation.slices and sizes["test"].rows:
+        Scoring(compiled, workspace.population("test")).check_slices()
