@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import quote
 
 from maatml.plan.overrides import spell
 from maatml.records.measurements import Interval
@@ -22,6 +23,7 @@ class Text:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    level: Literal[1, 2] = 1
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,85 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Link:
+    text: str
+    target: str
+    """A relative path to a local file, with `/` between its parts. It is never read as a URL."""
+
+    @property
+    def url(self) -> str:
+        return "./" + quote(self.target)
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A share from 0 to 1, which a page draws."""
+
+    share: float
+
+    @property
+    def text(self) -> str:
+        return f"{self.share:.0%}"
+
+
+@dataclass(frozen=True)
+class Whisker:
+    """A value and its interval, which a page draws against any limits, on an axis that covers `axis`."""
+
+    value: float | None
+    interval: Interval | None
+    limits: Sequence[float] = ()
+    axis: Sequence[float] = ()
+    tone: Tone = "plain"
+
+    @property
+    def text(self) -> str:
+        return span(self.interval)
+
+
+Cell = str | Text | Link | Bar | Whisker
+
+
+@dataclass(frozen=True)
 class Table:
     columns: Sequence[str]
-    rows: Sequence[Sequence[str | Text]]
+    rows: Sequence[Sequence[Cell]]
 
 
-Block = Text | Heading | Code | Table
+@dataclass(frozen=True)
+class Series:
+    name: str
+    points: Sequence[tuple[float, float]]
+    style: Literal["line", "dashes", "dots"] = "line"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Only a page shows one, so what a reader needs of it must stand in a table too."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+
+
+@dataclass(frozen=True)
+class Banner:
+    """The answer that a document leads with."""
+
+    text: str
+    tone: Tone
+    details: Sequence[str] = ()
+
+
+Block = Text | Heading | Code | Table | Chart | Banner
 View = Iterable[Block]
 
 ABSENT = "-"
+
+
+def text_of(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
 
 
 def number(value: float | None) -> str:

@@ -5,7 +5,20 @@ import sys
 from rich import box, table, text
 from rich.console import Console
 
-from maatml.render.blocks import Block, Code, Heading, Table, Text, Tone, View, visible
+from maatml.render.blocks import (
+    Banner,
+    Block,
+    Cell,
+    Chart,
+    Code,
+    Heading,
+    Table,
+    Text,
+    Tone,
+    View,
+    text_of,
+    visible,
+)
 
 _STYLES: dict[Tone, str] = {
     "plain": "",
@@ -23,26 +36,32 @@ def show(view: View) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else _UNBOUNDED)
     previous: Block | None = None
     for block in view:
-        if (previous and (isinstance(block, Heading) or isinstance(previous, Table))) or (
-            isinstance(block, Table) and isinstance(previous, Text | Code)
-        ):
+        if isinstance(block, Chart):
+            continue
+        opens_table = isinstance(block, Table) and not isinstance(previous, Heading)
+        if previous and (opens_table or isinstance(block, Heading) or isinstance(previous, Table)):
             console.print()
         console.print(_drawn(block), soft_wrap=not isinstance(block, Table))
         previous = block
 
 
-def _drawn(block: Block | str) -> text.Text | table.Table:
-    if isinstance(block, str):
-        return text.Text(visible(block))
-    if isinstance(block, Text):
-        return text.Text(visible(block.text), _STYLES[block.tone])
-    if isinstance(block, Heading):
-        return text.Text(visible(block.text), "bold")
-    if isinstance(block, Code):
-        return text.Text("\n".join(f"    {line}" for line in visible(block.text).splitlines()), "cyan")
-    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column in block.columns:
-        drawn.add_column(_drawn(column), overflow="fold")
-    for row in block.rows:
-        drawn.add_row(*map(_drawn, row))
-    return drawn
+def _drawn(block: Text | Heading | Code | Table | Banner) -> text.Text | table.Table:
+    match block:
+        case Heading():
+            return text.Text(visible(block.text), "bold")
+        case Code():
+            return text.Text("\n".join(f"    {line}" for line in visible(block.text).splitlines()), "cyan")
+        case Banner():
+            return text.Text("\n").join(map(_cell, (Text(block.text, block.tone), *block.details)))
+        case Table():
+            drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+            for column in block.columns:
+                drawn.add_column(_cell(column), overflow="fold")
+            for row in block.rows:
+                drawn.add_row(*map(_cell, row))
+            return drawn
+    return _cell(block)
+
+
+def _cell(cell: Cell) -> text.Text:
+    return text.Text(visible(text_of(cell)), _STYLES[cell.tone] if isinstance(cell, Text) else "")
