@@ -34,7 +34,7 @@ def measure(outcomes: Outcomes, method: Method, /, **provenance: Any) -> Report:
         layers={name: Count(k=int(passed.sum()), n=len(passed)) for name, passed in outcomes.layers.items()},
         constant=measurement(constant, Method(intervals=False)).metrics if constant else {},
         pathologies=find_pathologies(outcomes),
-    )
+    ).sealed()
 
 
 def measurement(

@@ -1,21 +1,21 @@
 """The manifest of an export."""
 
-from typing import Any, Literal, Self
+from typing import Literal
 
 from pydantic import JsonValue
 
-from maatml.digests import digest_value
 from maatml.plan.schema import RunTier
-from maatml.records.base import Record
 from maatml.records.corpus import CorpusLock
 from maatml.records.decisions import GateDecision
+from maatml.records.seals import Sealed
+from maatml.records.seals import checksum_of as checksum_of
 from maatml.records.tasks import StoredTask
 
 MANIFEST = "manifest.json"
 REPORT = "report.json"
 
 
-class Manifest(Record):
+class Manifest(Sealed):
     schema_version: Literal["export/v1"] = "export/v1"
     name: str
     version: str
@@ -47,13 +47,3 @@ class Manifest(Record):
     """The files that make up the weights."""
     files: dict[str, str]
     """The SHA-256 of every file but this one."""
-    checksum: str = ""
-    """The hash of all the fields above, which shows an edit by hand."""
-
-    def sealed(self) -> Self:
-        return self.model_copy(update={"checksum": checksum_of(self.model_dump(mode="json"))})
-
-
-def checksum_of(stored: dict[str, Any]) -> str:
-    """Of the manifest as it was stored, so that a field added by a later release changes nothing."""
-    return digest_value({name: value for name, value in stored.items() if name != "checksum"})

@@ -6,10 +6,12 @@ from pydantic import JsonValue
 
 from maatml.plan.schema import RunTier
 from maatml.plan.wiring import headline_among
-from maatml.records.base import Part, Record
+from maatml.records.base import Part
 from maatml.records.decisions import GateDecision
 from maatml.records.environment import Environment
 from maatml.records.measurements import Count, Measurement
+from maatml.records.seals import Sealed
+from maatml.records.signatures import Signature
 from maatml.registry import Metric
 from maatml.stats.catalogue import TaskType
 
@@ -64,7 +66,14 @@ class Extras(Part):
     environment: Environment | None = None
 
 
-class Report(Record, Measurement):
+class Readiness(Part):
+    """Whether the cohort that a Report's rows came from was fit to judge by."""
+
+    ready: bool
+    blocking: tuple[str, ...] = ()
+
+
+class Report(Sealed, Measurement):
     schema_version: Literal["report/v1"] = "report/v1"
     name: str
     created: str
@@ -85,7 +94,9 @@ class Report(Record, Measurement):
     """The hash, and name, of the Outcomes file."""
     subject: Subject | None = None
     extras: Extras = Extras()
+    cohort: Readiness | None = None
     gates: GateDecision | None = None
+    signature: Signature | None = None
 
     @property
     def headline(self) -> str:
