@@ -1,7 +1,12 @@
 """The commands that deal rows into populations, and check them."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
 from maatml import steps
-from maatml.cli.options import BUILD, Bare, Folder, Set, overrides
+from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, overrides
 from maatml.cli.shell import Result, command
 
 
@@ -12,3 +17,17 @@ def prepare(folder: Folder, bare: Bare = None, given: Set = None) -> Result:
 
     lock = steps.prepare(folder, overrides=overrides(bare, given))
     return Result(lock, corpus_view(lock))
+
+
+@command("audit", INSPECT)
+def audit(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="The model folder.")] = None,
+    bare: Bare = None,
+    given: Set = None,
+) -> Result:
+    """Check the splits on disk against their sources and policy, and the folder and environment."""
+    from maatml.render.data import audit_view
+    from maatml.steps import auditing
+
+    found = auditing.audit(folder, overrides=overrides(bare, given))
+    return Result(found, audit_view(found), "pass" if found.ok else "fail")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import lru_cache
+from itertools import chain, repeat
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,11 +29,17 @@ class Batch:
 
     @classmethod
     def of_rows(cls, file: Path, lines: Sequence[int], rows: Sequence[Row]) -> Self:
-        names = list(rows[0])
-        names += sorted(set().union(*rows).difference(names))
+        names = dict.fromkeys(chain.from_iterable(rows))
         if len(names) > MAX_COLUMNS:
             raise refuse(f"its rows have more than {MAX_COLUMNS:,} different fields", file=file)
         return cls(file, lines, {name: [row.get(name) for row in rows] for name in names})
+
+    @classmethod
+    def of_structs(
+        cls, file: Path, lines: Sequence[int], rows: Sequence[Any], shape: type[msgspec.Struct]
+    ) -> Self:
+        fields = zip(shape.__struct_encode_fields__, shape.__struct_fields__, strict=True)
+        return cls(file, lines, {name: list(map(attrgetter(field), rows)) for name, field in fields})
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -53,13 +61,28 @@ class Batch:
     def json_lines(self) -> bytes:
         if self.source is not None:
             return b"\n".join([*self.source, b""])
-        return msgspec.json.Encoder().encode_lines(self.rows())
+        shape = row_type(tuple(self.columns))
+        rows = list(map(shape, *self.columns.values())) if shape else self.rows()
+        return msgspec.json.Encoder().encode_lines(rows)
 
     def lacks(self, name: str, row: int) -> Refusal:
         """The refusal of a row that has nothing in a column that it needs."""
         if name not in self.columns:
             return no_column(self.file, name, self.columns, self.lines[row])
         return refuse(f"this row has no '{name}'", file=self.file, line=self.lines[row])
+
+
+@lru_cache(maxsize=16)
+def row_type(names: tuple[str, ...], others: bool = False) -> type[msgspec.Struct] | None:
+    """A row of these fields, twice as quick as a dict in and out of JSON. It may skip `others`."""
+    fields = [
+        (f"f{position}", Any, msgspec.field(default=None, name=name)) for position, name in enumerate(names)
+    ]
+    try:
+        return msgspec.defstruct("Row", fields, forbid_unknown_fields=not others, gc=False)
+    except ValueError:
+        # It takes no name with a quote, a backslash or a control character.
+        return None
 
 
 def no_column(file: Path, name: str, present: Iterable[str], line: int | None = None) -> Refusal:

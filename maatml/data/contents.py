@@ -109,7 +109,7 @@ def decode_structures(batch: Batch, dataset: Dataset) -> None:
     """A CSV cell can hold an object or a list only as JSON text. A request is text whatever it looks like."""
     for name, cells in batch.columns.items():
         if name != dataset.request_field:
-            joined = "\0".join(["", *filter(None, cells)])
+            joined = "".join(filter(None, cells))
             if "{" in joined or "[" in joined:
                 batch.columns[name] = list(map(_structure, cells))
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maatml.cells import Row
+from maatml.data.background import in_background
 from maatml.data.contents import Contents, decode_structures
 from maatml.data.dealing import HOME, Dealer, Places
 from maatml.data.fingerprints import NOTHING, Hashes, hash_texts, key
@@ -21,6 +22,7 @@ from maatml.data.tables import is_delimited, line_numbers, read_batches
 from maatml.errors import suggest
 from maatml.plan.dataset import Dataset
 from maatml.progress import track
+from maatml.task import MESSAGES
 
 
 @dataclass
@@ -60,11 +62,11 @@ def read_corpus(sources: Sequence[Source], dataset: Dataset, spool: Path) -> Cor
     parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
     groups: dict[str, list[Hashes]] = {field: [] for field in dataset.group_fields()}
     spans, rows, credits = {}, 0, Counter[str]()
-    with spool.open("wb") as stream, track("Reading rows", None) as advance:
+    with spool.open("wb") as stream, in_background() as queue, track("Reading rows", None) as advance:
         for source in sources:
             start = rows
             for contents in _checked(source, dataset):
-                stream.write(contents.batch.json_lines())
+                queue(stream.write, contents.batch.json_lines())
                 for name, part in _describe(contents, source, dealer).items():
                     parts[name].append(part)
                 for field, hashes in groups.items():
@@ -102,5 +104,6 @@ def _checked(source: Source, dataset: Dataset) -> Iterator[Contents]:
         contents.check()
         yield contents
     for field, setting in dataset.expected_fields().items():
-        if field not in present:
+        is_chat = setting == "request_field" and MESSAGES in present
+        if field not in present and not is_chat:
             raise refuse_key(setting, f"there is no '{field}' in {source.name}", suggest(field, present))

@@ -42,6 +42,8 @@ def spell_column(cells: Sequence[Any]) -> Sequence[str]:
             return cells
     except TypeError:
         kinds = set(map(type, cells))
+        if kinds == {int}:
+            return list(map(repr, cells))
         if kinds <= {int, float}:
             return list(map(str.removesuffix, map(repr, cells), repeat(".0")))
     return list(map(spell, cells))

@@ -50,7 +50,9 @@ def apply_pins(corpus: Corpus, dataset: Dataset) -> None:
 def _rows_of(corpus: Corpus, name: str, pin: str) -> NDArray[np.intp]:
     field, value = split_pin(pin)
     if field not in corpus.groups:
-        raise refuse_key(f"pins.{name}", f"no row has the '{field}' of the pin {pin}")
+        raise refuse_key(
+            f"pins.{name}", f"no row has the '{field}' of the pin {pin}", suggest(field, corpus.groups)
+        )
     rows = np.flatnonzero(corpus.groups[field] == hash_texts([value])[0])
     if not len(rows):
         firsts = np.unique(corpus.groups[field], return_index=True)[1][:5000].tolist()

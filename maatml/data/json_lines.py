@@ -3,12 +3,14 @@
 import codecs
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from maatml.data.batch import MAX_ROW_BYTES, Batch, not_utf8
+from maatml.data.batch import MAX_ROW_BYTES, Batch, not_utf8, row_type
 from maatml.errors import refuse
 
 _CHUNK_BYTES = 1 << 19
@@ -16,7 +18,7 @@ _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def read_json_lines(path: Path) -> Iterator[Batch]:
-    first = 1
+    first, parser = 1, LineParser(path)
     with path.open("rb") as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             rest = stream.readline(MAX_ROW_BYTES)
@@ -25,9 +27,26 @@ def read_json_lines(path: Path) -> Iterator[Batch]:
             if len(rest) == MAX_ROW_BYTES:
                 message = f"this line is longer than {MAX_ROW_BYTES >> 20} MiB"
                 raise refuse(message, file=path, line=first + len(lines) - 1)
-            if batch := _parse(path, range(first, first + len(lines)), lines):
+            if batch := parser.parse(range(first, first + len(lines)), lines):
                 yield batch
             first += len(lines)
+
+
+class LineParser:
+    """Expects each chunk to have the fields of the last, which is quicker than finding them anew."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._names: tuple[str, ...] = ()
+
+    def parse(self, numbers: Sequence[int], lines: list[bytes]) -> Batch | None:
+        if self._names and (shape := row_type(self._names)):
+            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+                rows = list(map(msgspec.json.Decoder(shape).decode, lines))
+                return replace(Batch.of_structs(self._path, numbers, rows, shape), source=lines)
+        if batch := _parse(self._path, numbers, lines):
+            self._names = tuple(batch.columns)
+        return batch
 
 
 def _parse(path: Path, numbers: Sequence[int], lines: list[bytes]) -> Batch | None:

@@ -72,9 +72,9 @@ def load_population(folder: Path, dataset: Dataset, name: str) -> Population:
     data = split_file(prepared_folder(folder), name).read_bytes()
     if hashlib.sha256(data).hexdigest() != entry.sha256:
         raise _stale(folder, [f"the prepared {name} split changed while it was being read"])
-    by_id = {as_text(row[dataset.id_field]) or "": row for row in msgspec.json.Decoder().decode_lines(data)}
-    ids = sorted(by_id)
-    rows = [by_id[known] for known in ids]
+    rows = msgspec.json.Decoder().decode_lines(data)
+    rows.sort(key=lambda row: as_text(row[dataset.id_field]) or "")
+    ids = [as_text(row[dataset.id_field]) or "" for row in rows]
     repeats = repeat_codes(rows, dataset) if entry.repeats.within else None
     return Population(name, entry.digest, rows, ids, entry.group_field, repeats)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from maatml.data.background import in_background
 from maatml.data.corpus import Corpus
-from maatml.data.dealing import POPULATIONS
 from maatml.data.identity import MadeIds
 
 _CHUNK_BYTES = 1 << 20
@@ -22,13 +22,13 @@ def write_splits(corpus: Corpus, made: MadeIds, id_field: str, files: Sequence[P
     with ExitStack() as stack:
         spool = stack.enter_context(corpus.spool.open("rb", buffering=_CHUNK_BYTES))
         streams = [stack.enter_context(file.open("wb")) for file in files]
-        start = 0
+        queue, start = stack.enter_context(in_background()), 0
         while lines := spool.readlines(_CHUNK_BYTES):
             _add_ids(lines, start, made, id_field)
             places = corpus.places[start : start + len(lines)]
-            for place in range(min(len(files), len(POPULATIONS))):
+            for place in range(len(files)):
                 data = b"".join(compress(lines, (places == place).tolist()))
-                streams[place].write(data)
+                queue(streams[place].write, data)
                 digests[place].update(data)
             start += len(lines)
     return [digest.hexdigest() for digest in digests]

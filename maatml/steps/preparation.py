@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from maatml.data import preparation
+from maatml.data.problems import DatasetProblem
+from maatml.errors import Problem, Refusal
 from maatml.plan.compiled import Compiled
 from maatml.plan.compiler import compile_plan
 from maatml.records.corpus import CorpusLock
@@ -15,4 +17,13 @@ def prepare(folder: Path | str, *, overrides: Sequence[str] = ()) -> CorpusLock:
 
 
 def prepare_plan(compiled: Compiled) -> CorpusLock:
-    return preparation.prepare(compiled.folder, compiled.plan.dataset)
+    try:
+        return preparation.prepare(compiled.folder, compiled.plan.dataset)
+    except Refusal as refusal:
+        raise Refusal(*(_placed(problem, compiled) for problem in refusal.problems)) from None
+
+
+def _placed(problem: Problem, compiled: Compiled) -> Problem:
+    if isinstance(problem, DatasetProblem):
+        return compiled.problem(("dataset", *problem.key), problem.message, problem.fix)
+    return problem
