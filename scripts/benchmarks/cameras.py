@@ -60,6 +60,7 @@ def _samples(work: Path, rows: int, suffix: str) -> Path:
         if suffix == "jsonl":
             _generate(draft, rows)
         else:
+            duckdb.execute("SET enable_progress_bar = false")
             duckdb.execute(
                 "COPY (FROM read_json($1)) TO $2", [str(_samples(work, rows, "jsonl")), str(draft)]
             )
