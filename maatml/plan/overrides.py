@@ -8,10 +8,10 @@ from maatml.errors import Refusal
 from maatml.plan.tree import Key, Node, Origin
 
 _QUOTED = r"'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\""
-_SWEEP_FUNCTION = re.compile(r"(range|choice|sort|shuffle)\(.*\)")
+_SWEEP_FUNCTION = re.compile(r"(range|sort|shuffle)\(.*\)")
 _SLICE_GATE = re.compile(r"(?P<section>.*?)\.(?P<gate>slice:.*?)(?:\.(?P<field>min|max|tier|metric))?")
 _ASSIGNMENT = re.compile(
-    r"(?P<sign>\+{0,2}|~)(?P<name>[^=]*?\.slice:[^=]*=[^=]*|[^=]+)(?:=(?P<value>.*))?", re.S
+    r"(?P<sign>~|\+{0,2})(?P<name>[^=]*?\.slice:[^=]*=[^=]*|[^=]+)(?:=(?P<value>.*))?", re.S
 )
 
 
@@ -48,7 +48,7 @@ class Override:
 
     def values(self) -> list[Any]:
         """Each value that a sweep over this override takes: text, None, or lists and mappings of them."""
-        value = (self.value or "").strip()
+        value = re.sub(r"^choice\((.*)\)$", r"\1", (self.value or "").strip())
         if re.fullmatch(r"[\w.+/-]*", value):
             return [_unquoted(value)]
         return self._parsed(value)

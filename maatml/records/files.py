@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from maatml.errors import refuse
+
 
 def _beside(target: Path, suffix: str) -> Path:
     return target.with_name(f".{target.name}.{suffix}")
@@ -20,6 +22,9 @@ def _flush(path: Path) -> None:
 @contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """Yield a path to write. It takes the place of `target` only if the block succeeds."""
+    if target.exists() and not target.is_file():
+        raise refuse("only an ordinary file can be written here", file=target)
+    target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = _beside(target, f"{secrets.token_hex(4)}.draft")
     try:

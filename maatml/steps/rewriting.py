@@ -22,5 +22,5 @@ def rewrite(workspace: Workspace, edits: Sequence[Edit]) -> str:
             lines += unified_diff(
                 read_text(path).splitlines(), text.splitlines(), name, name, n=1, lineterm=""
             )
-            write_atomically(path.resolve(), text.encode())
+            write_atomically(path, text.encode())
     return "\n".join(lines)

@@ -88,7 +88,8 @@ def _population_rules(
 ) -> Iterator[Rule]:
     candidate, baseline = (report and report.subject for report in reports)
     for objection in against_baseline:
-        yield Condition("baseline_evidence", False, f"the baseline cannot be compared: {objection}")
+        reason = f"the baseline cannot be compared: {objection}; --replay evaluates both again"
+        yield Condition("baseline_evidence", False, reason)
     if candidate and baseline:
         same = candidate.rows == baseline.rows
         apart = "the two Reports are of different benchmarks; --replay evaluates both on today's"
