@@ -88,3 +88,16 @@ def test_the_output_of_maatml_0_14_is_replaced(folder):
     folder.write("output/prepared/benchmark.json", '{"version": "abc"}')
     folder.write("output/prepared/corpus.lock.json", '{"files": []}')
     assert folder.prepare(folder.rows()) == read_lock(folder.path)
+
+
+def test_a_write_that_fails_leaves_the_old_splits(folder):
+    lock = folder.prepare(folder.rows(2000))
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            folder.prepare(seed=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert current_lock(folder.path, Dataset(seed_samples="seed.jsonl")) == lock
