@@ -42,10 +42,18 @@ def test_a_near_miss_is_told_apart_from_its_limit():
 
 @pytest.mark.parametrize(
     ("value", "bound", "metric", "limit"),
-    [(0.29, "min", RATE, 0.29), (0.57, "min", RATE, 0.57), (0.58, "min", RATE, 0.58), (0.8499, "min", RATE, 0.84),
-     (0.07, "max", RATE, 0.07), (0.003, "max", RATE, 0.01), (0.00312, "max", ERROR, 0.0032), (-0.101, "min", ERROR, -0.11),
-     (1234.561, "max", ERROR, 1234.57)],
-)  # fmt: skip
+    [
+        (0.29, "min", RATE, 0.29),
+        (0.57, "min", RATE, 0.57),
+        (0.58, "min", RATE, 0.58),
+        (0.8499, "min", RATE, 0.84),
+        (0.07, "max", RATE, 0.07),
+        (0.003, "max", RATE, 0.01),
+        (0.00312, "max", ERROR, 0.0032),
+        (-0.101, "min", ERROR, -0.11),
+        (1234.561, "max", ERROR, 1234.57),
+    ],
+)
 def test_a_limit_is_rounded_away_from_the_estimate(value, bound, metric, limit):
     assert rounded_outward(value, bound, metric) == limit
 

@@ -4,7 +4,7 @@ from maatml.errors import Refusal
 from maatml.plan.compiler import compile_plan
 from maatml.plan.edits import Edit, drafted
 
-BASE = "name: demo\nversion: 1.10\narchitecture: classifier\ndataset: {seed_samples: rows.csv, positive_label: yes}\n"
+BASE = "name: a\nversion: 1.10\narchitecture: classifier\ndataset: {seed_samples: b, positive_label: yes}\n"
 NOTE = "9/10 = 0.900, w95 0.596, from 20270101-000000-abcdef"
 FLOOR = Edit(("evaluation", "gates", "accuracy", "min"), 0.59, NOTE)
 

@@ -32,7 +32,8 @@ def test_a_floor_is_the_wilson_bound_with_its_derivation(tmp_path, k, n, floor, 
     )
     assert (tmp_path / "model.yml").read_text() == before
     derived = steps.derive_gates(tmp_path, write=True)
-    written = f'    accuracy: {floor}  # {k}/{n} = {note}, from {run_id}\n  gates_benchmark: "{derived.benchmark}"\n'
+    written = f"    accuracy: {floor}  # {k}/{n} = {note}, from {run_id}\n"
+    written += f'  gates_benchmark: "{derived.benchmark}"\n'
     assert (tmp_path / "model.yml").read_text() == before + written
     assert steps.evaluate(tmp_path, gate=True, strict_population=True).gates.self_derived
 
@@ -50,8 +51,8 @@ def test_a_perfect_score_in_ten_groups_is_no_certainty(tmp_path):
 
 
 def test_write_leaves_thin_unnamed_and_stricter_gates_alone(tmp_path):
-    gates = "slices: [few]\ngates: {accuracy: 0.1, recall: 0.99, 'slice:few=true': 0.2, brier: {max: 0.9, tier: advisory}}"
-    evaluated(tmp_path, 180, 200, gates, few=lambda n: n < 10)
+    gates = "{accuracy: 0.1, recall: 0.99, 'slice:few=true': 0.2, brier: {max: 0.9, tier: advisory}}"
+    evaluated(tmp_path, 180, 200, f"slices: [few]\ngates: {gates}", few=lambda n: n < 10)
 
     def limits():
         gates = steps.plan(tmp_path).plan["evaluation"]["gates"]

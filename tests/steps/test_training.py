@@ -17,8 +17,15 @@ def test_the_record_of_a_run(folder):
 
 
 def test_select_by_takes_the_lowest_loss_and_never_nan(tmp_path):
-    training = "{max_steps: 4, save_steps: 1, keep_checkpoints: 3, select_by: log_loss, columns_by_step: [absent, good, poor, fair]}"
-    folder = echo_folder(tmp_path, rest=f"training: {training}")
+    training = """
+        training:
+          max_steps: 4
+          save_steps: 1
+          keep_checkpoints: 3
+          select_by: log_loss
+          columns_by_step: [absent, good, poor, fair]
+    """
+    folder = echo_folder(tmp_path, rest=training)
     run = steps.train(folder)
     assert (run.selection.chosen, run.selection.scores["checkpoint-1"]) == ("checkpoint-2", None)
     kept = sorted(path.stem for path in (folder / "output/eval/select" / run.run_id).iterdir())
