@@ -27,7 +27,6 @@ def audit(
 ) -> Result:
     """Check the splits on disk against their sources and policy, and the folder and environment."""
     from maatml.render.data import audit_view
-    from maatml.steps import auditing
 
-    found = auditing.audit(folder, overrides=overrides(bare, given))
+    found = steps.audit(folder, overrides=overrides(bare, given))
     return Result(found, audit_view(found), "pass" if found.ok else "fail")

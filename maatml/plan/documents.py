@@ -12,6 +12,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
 
+_NO_BREAK_SPACE = "There is a no-break space here, as pasted from a page. Type an ordinary one."
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
@@ -61,8 +62,11 @@ def compose_yaml(text: str, name: str) -> nodes.Node | None:
 def _syntax_problem(error: MarkedYAMLError, reader: "_Reader") -> Problem:
     origin = reader.origin((error.problem_mark or error.context_mark).line)
     fix = None
-    if "\t" in origin.source:
+    nearby = "".join(reader.lines[max((origin.line or 0) - 2, 0) : origin.line])
+    if "\t" in nearby:
         fix = "Use spaces, not tabs."
+    elif "\xa0" in nearby:
+        fix = _NO_BREAK_SPACE
     elif error.context and error.context_mark and error.context_mark.line + 1 != origin.line:
         fix = f"This came up {error.context} that starts on line {error.context_mark.line + 1}."
     return origin.problem(f"not valid YAML: {error.problem}", fix)
@@ -103,6 +107,8 @@ class _Reader:
                     inherited = parent.children | inherited
             elif not isinstance(key, nodes.ScalarNode):
                 self.problems.append(origin.problem("a key must be plain text", "Put it in quotes."))
+            elif "\xa0" in (key.value[:1], key.value[-1:]):
+                self.problems.append(origin.problem("the key is padded", _NO_BREAK_SPACE))
             elif key.value in own:
                 message = (
                     f"'{key.value}' is set twice, on lines {own[key.value].origin.line} and {origin.line}"

@@ -29,6 +29,10 @@ class Evaluations:
         path = self.evidence_path(run_id, tier)
         return Report.read(path) if path.exists() else None
 
+    def selection(self, run_id: str, candidate: str) -> Path:
+        """Where `select_by` keeps its Report of one checkpoint."""
+        return self.output.eval / "select" / run_id / f"{candidate}.json"
+
     def history(self, run_id: str, split: Split) -> list[Path]:
         """Every Report of the run on the split, oldest first."""
         return numbered(self.output.eval, f"{run_id}.{split}")

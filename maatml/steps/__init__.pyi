@@ -1,3 +1,4 @@
+from .auditing import audit as audit
 from .diffing import diff as diff
 from .evaluation import evaluate as evaluate
 from .exporting import export as export

@@ -123,7 +123,10 @@ def _bounded_point(cuts: Cuts, index: int) -> Point:
 def _val_report(workspace: Workspace, run: Run) -> Report:
     """Of the whole val Reports that still hold but for their threshold, the one decoded lowest."""
     excused = [dotted(workspace.compiled.threshold_key)]
-    reports = [Report.read(path) for path in reversed(workspace.evaluations.history(run.run_id, "val"))]
+    paths = [*reversed(workspace.evaluations.history(run.run_id, "val"))]
+    if run.selection:
+        paths.append(workspace.evaluations.selection(run.run_id, run.selection.chosen))
+    reports = [Report.read(path) for path in paths if path.exists()]
     usable = [report for report in reports if not objections(workspace, run, report, excused)]
     if not usable:
         why = f": {'; '.join(objections(workspace, run, reports[0], excused))}" if reports else ""

@@ -6,7 +6,6 @@ from pathlib import Path
 from maatml.errors import refuse
 from maatml.judge.readings import gain
 from maatml.measure.scoring import NotFinite
-from maatml.records.reports import Method
 from maatml.records.runs import Run, Selection
 from maatml.steps.assessment import Assessment
 from maatml.steps.workspace import Workspace
@@ -19,11 +18,11 @@ def select(workspace: Workspace, run: Run, metric: str, candidates: Sequence[Pat
     scores: dict[str, float | None] = {}
     for name, weights in named.items():
         try:
-            report = assessment.report(weights, Method(intervals=False))
+            report = assessment.report(weights)
         except NotFinite:
             scores[name] = None
             continue
-        report.write(workspace.output.eval / "select" / run.run_id / f"{name}.json")
+        report.write(workspace.evaluations.selection(run.run_id, name))
         scores[name] = report.metrics.get(metric)
     declared = workspace.compiled.wiring.metrics()[metric]
     merits = {name: gain(declared, score) for name, score in reversed(scores.items()) if score is not None}

@@ -56,6 +56,7 @@ def problems(folder, *overrides):
         ("training:\n  epochs: ${oc.env:EPOCHS}", 6, "no ${...} interpolation"),
         ("name: again", 5, "set twice, on lines 1 and 5"),
         ("training:\n\tepochs: 3", 6, "Use spaces, not tabs."),
+        ("training:\n\xa0\xa0epochs: 3", 6, "no-break space"),
         ("defaults: [trainer: gup]", 5, "cannot be composed"),
     ],
 )
