@@ -1,0 +1,158 @@
+"""The commands that turn agent traces into an evaluation cohort."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from maatml.cli.options import BUILD, Set, typed
+from maatml.cli.shell import Result, command, subcommands
+
+group = subcommands("cohort", "Select, score and review runs from agent traces.", BUILD)
+
+Traces = Annotated[
+    list[Path], Argument(metavar="TRACES...", help="Trace files or folders, or a YAML file of settings.")
+]
+CohortFile = Annotated[Path, Argument(metavar="COHORT", help="The file that `cohort create` wrote.")]
+AllowPayload = Annotated[bool, Option("--allow-payload", help="Read tools' replies to tell which failed.")]
+SkipMalformed = Annotated[bool, Option("--skip-malformed", help="Count broken traces as excluded.")]
+ReadTools = Annotated[
+    str | None, Option(metavar="A,B", help="Tools that change nothing, despite their names.")
+]
+WriteTools = Annotated[str | None, Option(metavar="A,B", help="Tools that write, despite their names.")]
+Moved = Annotated[
+    list[Path] | None, Option("--traces", metavar="F", help="Where the traces are now. May be repeated.")
+]
+Results = Annotated[Path | None, Option(metavar="F", help="A table of scores, or traces that hold rewards.")]
+
+
+@command("catalog", group=group)
+def catalog(
+    traces: Traces,
+    out: Annotated[Path | None, Option(metavar="F", help="Write each run's metadata as JSON Lines.")] = None,
+    read_tools: ReadTools = None,
+    write_tools: WriteTools = None,
+    allow_payload: AllowPayload = False,
+    skip_malformed: SkipMalformed = False,
+) -> Result:
+    """Count the runs in traces by what they did. No prompt or completion is kept."""
+    from maatml.render.cohorts import catalog_view
+    from maatml.steps.cohort_catalog import catalog_traces
+
+    summary = catalog_traces(
+        traces,
+        out=out,
+        read_tools=read_tools,
+        write_tools=write_tools,
+        allow_payload=allow_payload or None,
+        skip_malformed=skip_malformed or None,
+    )
+    return Result(summary, catalog_view(summary))
+
+
+@command("create", group=group)
+def create(
+    traces: Traces,
+    out: Annotated[Path | None, Option(metavar="COHORT", help="The JSON file to write.")] = None,
+    axes: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Of outcome, mode, tool, recovery, turns, confidence, tag. Default: all."),
+    ] = None,
+    target: Annotated[int | None, Option(help="The fewest runs from each stratum. Default: 10.")] = None,
+    rare_threshold: Annotated[int | None, Option(help="Up to this many runs is rare. Default: 3.")] = None,
+    tags: Annotated[Path | None, Option(metavar="F", help="Maps ids to lists of tags.")] = None,
+    high_consequence_tags: Annotated[
+        str | None, Option(metavar="T,U", help="Select every run so tagged.")
+    ] = None,
+    high_consequence: Annotated[
+        str | None, Option(metavar="AXIS=VALUE,...", help="Likewise, for any stratum.")
+    ] = None,
+    declare: Annotated[
+        str | None, Option(metavar="AXIS=VALUE,...", help="Strata that must be filled.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Orders the draw and deals the splits. Default: 0.")] = None,
+    tolerance: Annotated[
+        float | None, Option(help="How far a stable metric may be off. Default: 0.1.")
+    ] = None,
+    scores: Results = None,
+    expand_from: Annotated[
+        Path | None, Option(metavar="COHORT", help="Keep its runs and settings, and add more.")
+    ] = None,
+    read_tools: ReadTools = None,
+    write_tools: WriteTools = None,
+    allow_payload: AllowPayload = False,
+    skip_malformed: SkipMalformed = False,
+    given: Set = None,
+) -> Result:
+    """Select and freeze a weighted cohort. Exits 0 if it is ready, and 2 if more must be collected."""
+    options = {name: value for name, value in locals().items() if value is not False}
+    del options["traces"], options["given"]
+
+    from maatml.render.blocks import Code, Text
+    from maatml.render.cohorts import cohort_view
+    from maatml.steps.cohort_creation import create_cohort
+
+    created = create_cohort(traces, given or (), **options)
+    view = [*cohort_view(created.cohort), Text(f"Wrote {created.out}. Next:")]
+    view.append(Code(typed("cohort", "review", created.out)))
+    if created.report:
+        view.append(Code(typed("gate", created.report, "--policy", "POLICY.yaml")))
+    return Result(created.cohort, view, "pass" if created.cohort.ready else "investigate")
+
+
+@command("tag", group=group)
+def tag(
+    cohort: CohortFile,
+    execution: Annotated[str, Argument(metavar="ID", help="The run's id.")],
+    tags: Annotated[list[str], Argument(metavar="TAG...", help="Your own labels.")],
+    remove: Annotated[bool, Option("--remove", help="Take the tags off.")] = False,
+) -> Result:
+    """Tag a run. Packets show the tags at once, and the next expansion selects by them."""
+    from maatml.render.blocks import Text
+    from maatml.steps.cohort_creation import tag_execution
+
+    tagged = tag_execution(cohort, execution, tags, remove)
+    return Result(
+        tagged, [Text(f"{tagged.id}: {', '.join(tagged.tags) or 'no tags'} (kept in {tagged.file})")]
+    )
+
+
+@command("review", group=group)
+def review(
+    cohort: CohortFile,
+    out: Annotated[Path | None, Option(metavar="F", help="The page. Its Markdown goes beside it.")] = None,
+    baseline: Results = None,
+    candidate: Results = None,
+    traces: Moved = None,
+) -> Result:
+    """Write a local page of coverage, results and links to traces, with no prompt or completion."""
+    from maatml.render.blocks import Text, counted
+    from maatml.steps.cohort_review import review_cohort
+
+    done = review_cohort(cohort, out, baseline=baseline, candidate=candidate, traces=traces or ())
+    view = [Text(f"Wrote {done.page} and {done.markdown}, with {counted(done.rows, 'run')}.")]
+    if done.unlinked:
+        view.append(
+            Text(f"{done.unlinked:,} have no link. If their traces moved, pass --traces.", "investigate")
+        )
+    return Result(done, view)
+
+
+@command("export", group=group)
+def export(
+    cohort: CohortFile,
+    out: Annotated[Path, Option(metavar="F", help="The JSON Lines file to write.")],
+    split: Annotated[str, Option(help="holdout, dev, train or all.")] = "holdout",
+    allow_payload: Annotated[
+        bool, Option("--allow-payload", help="Agree to write prompts and replies.")
+    ] = False,
+    traces: Moved = None,
+) -> Result:
+    """Write the held-out runs and their weights, for a model's `benchmark_samples`."""
+    from maatml.render.blocks import Text, counted
+    from maatml.steps.cohort_export import export_cohort
+
+    done = export_cohort(cohort, out, split=split, allow_payload=allow_payload, traces=traces or ())
+    return Result(
+        done, [Text(f"Wrote {counted(done.rows, 'row')} of {counted(done.tasks, 'task')} to {done.out}.")]
+    )

@@ -1,0 +1,1 @@
+"""Agent traces: their readers, their strata, and the selection of a cohort."""

@@ -1,0 +1,139 @@
+"""The settings of a cohort, from options or from a YAML file."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from maatml.errors import refuse, suggest
+from maatml.plan.overrides import parse_override, spell
+from maatml.plan.tree import Node, Origin
+from maatml.plan.validation import validated
+from maatml.settings import Name, Names, Seed, Settings, Share
+
+Axis = Literal["outcome", "mode", "tool", "recovery", "turns", "confidence", "tag"]
+AXES: tuple[Axis, ...] = get_args(Axis)
+
+StratumKey = tuple[str, str]
+"""An axis and one of its values."""
+
+FIXED_VALUES = {
+    "mode": ("write", "read-only", "no-tools", "unknown"),
+    "recovery": ("clean", "recovered", "unrecovered", "unknown"),
+    "turns": ("single", "short", "long"),
+}
+
+
+def stratum_key(name: str) -> StratumKey:
+    axis, _, value = name.partition("=")
+    return axis.strip(), value.strip()
+
+
+def _stratum(name: str) -> str:
+    axis, value = stratum_key(name)
+    if not value:
+        raise ValueError("must name a stratum as AXIS=VALUE, such as tool=issue_refund")
+    if axis not in AXES:
+        raise ValueError(f"there is no axis '{axis}'. {suggest(axis, AXES)}")
+    if value not in FIXED_VALUES.get(axis, (value,)):
+        raise ValueError(f"{axis} has no value '{value}'. {suggest(value, FIXED_VALUES[axis])}")
+    return f"{axis}={value}"
+
+
+def split_commas(value: Any) -> Any:
+    return (
+        [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value or ()
+    )
+
+
+_LIST = BeforeValidator(split_commas)
+# Put in order, so that the order in which they were typed cannot change the cohort's bytes.
+_SORTED = AfterValidator(lambda names: tuple(sorted(set(names))))
+_Strata = Annotated[tuple[Annotated[str, AfterValidator(_stratum)], ...], _LIST, _SORTED]
+
+
+class CohortSettings(Settings):
+    axes: Annotated[tuple[Axis, ...], _LIST, _SORTED, Field(min_length=1)] = tuple(sorted(AXES))
+    target: int = Field(10, ge=1)
+    """The fewest runs to select from each stratum."""
+    rare_threshold: int = Field(3, ge=0)
+    """A stratum with no more runs than this is rare."""
+    high_consequence_tags: Annotated[tuple[Name, ...], _LIST, _SORTED] = ()
+    high_consequence: _Strata = ()
+    """Strata of any axis whose every run is selected."""
+    declare: _Strata = ()
+    """Strata that must reach the target, even if no run has shown them yet."""
+    seed: Seed = 0
+    tolerance: float = Field(0.1, ge=1e-6)
+    """How far a metric may move, and its interval reach, in a stable cohort."""
+    holdout: Share = 0.5
+    """The share of tasks that is held out."""
+    read_tools: Annotated[tuple[Name, ...], _LIST, _SORTED] = ()
+    write_tools: Annotated[tuple[Name, ...], _LIST, _SORTED] = ()
+    allow_payload: bool = False
+    """Whether a tool's reply may be read to tell whether it failed."""
+
+    @property
+    def consequential(self) -> set[StratumKey]:
+        return {*map(stratum_key, self.high_consequence), *(("tag", it) for it in self.high_consequence_tags)}
+
+    @property
+    def named(self) -> set[StratumKey]:
+        return self.consequential | set(map(stratum_key, self.declare))
+
+
+class CohortRequest(CohortSettings):
+    """The settings with the files that they apply to. In a YAML file, paths start from its folder."""
+
+    traces: Names = ()
+    out: Name | None = None
+    tags: Name | None = None
+    scores: Name | None = None
+    expand_from: Name | None = None
+    skip_malformed: bool = False
+
+    def settings(self, earlier: CohortSettings | None = None) -> CohortSettings:
+        """What was not set comes from the cohort being expanded. Consent to read payload never does."""
+        given = (self.model_fields_set | {"allow_payload"}) & CohortSettings.model_fields.keys()
+        return (earlier or CohortSettings()).model_copy(update={name: getattr(self, name) for name in given})
+
+
+_PATHS = ("traces", "out", "tags", "scores", "expand_from")
+_FROZEN = ("seed", "axes", "holdout", "read_tools", "write_tools", "allow_payload")
+
+
+def compile_request(
+    file: Path | None, options: Mapping[str, object], overrides: Sequence[str] = ()
+) -> CohortRequest:
+    """Options lie over the file, and overrides over both. An option that is None was not given."""
+    typed = [f"{name}={spell(value)}" for name, value in options.items() if value is not None]
+    changes = [parse_override(text) for text in (*typed, *overrides)]
+    if file is None:
+        tree = Node({}, Origin("options"))
+        for change in changes:
+            tree = (
+                tree.without(*change.key) if change.deletes else tree.merged(change.node().under(change.key))
+            )
+        return validated(CohortRequest, tree)
+
+    from maatml.plan.composition import compose
+
+    if not file.is_file():
+        raise refuse("no such file", file=file)
+    request = validated(CohortRequest, compose(file, changes).tree)
+    placed: dict[str, object] = {}
+    for name in set(_PATHS).difference(change.name for change in changes):
+        if isinstance(paths := getattr(request, name), str):
+            placed[name] = str(file.parent / paths)
+        elif paths:
+            placed[name] = tuple(str(file.parent / path) for path in paths)
+    return request.model_copy(update=placed)
+
+
+def check_drift(settings: CohortSettings, earlier: CohortSettings, file: Path) -> None:
+    """Refuse a change that would sort or draw the frozen runs differently."""
+    for name in _FROZEN:
+        if (was := getattr(earlier, name)) != (now := getattr(settings, name)):
+            message = f"{name} drift: this cohort was frozen with {spell(was)}, and now it is {spell(now)}"
+            raise refuse(message, file=file, fix=f"Keep {name} as it was, or start a new cohort.")

@@ -1,0 +1,143 @@
+"""The review packet: a whole cohort, with links to its traces and none of their text."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from maatml.records.cohort_results import Packet, Side
+from maatml.records.cohorts import Member, Place
+from maatml.records.measurements import Interval
+from maatml.render import cohorts
+from maatml.render.blocks import (
+    ABSENT,
+    Banner,
+    Bar,
+    Cell,
+    Heading,
+    Link,
+    Table,
+    Text,
+    View,
+    Whisker,
+    counted,
+    number,
+    span,
+)
+
+Locate = Callable[[Path], str]
+"""The path to a file from the packet."""
+
+
+def packet_view(packet: Packet, locate: Locate) -> View:
+    cohort = packet.cohort
+    advice = [need.advice for need in cohort.needs]
+    yield Banner("READY", "pass") if cohort.ready else Banner("NOT READY", "investigate", advice)
+    yield Text(cohorts.selection_line(cohort))
+    yield from cohorts.excluded_view(cohort.excluded)
+    yield from cohorts.stability_view(cohort)
+
+    yield Heading("Results")
+    yield from _results(packet)
+    yield Heading("Coverage")
+    yield from _coverage(packet)
+    yield from _reasons(packet.sides)
+    yield from _runs(packet, locate)
+    yield Heading("Files")
+    yield Table(("file",), [(Link(file.name, locate(file)),) for file in packet.files])
+
+
+def _results(packet: Packet) -> View:
+    rows: list[Sequence[Cell]] = []
+    for side in packet.sides:
+        scored = f"{sum(it.score is not None for it in side.members):,} of {len(side.members):,}"
+        if (bounds := side.estimates.get("mean_score")) is None:
+            rows.append((side.name, scored, Text("not every run is scored", "investigate"), ABSENT))
+            continue
+        interval = None
+        if bounds.lower is not None and bounds.upper is not None:
+            interval = Interval(lower=bounds.lower, upper=bounds.upper, method="", groups=0)
+        rows.append(
+            (side.name, scored, number(bounds.estimate), Whisker(bounds.estimate, interval, axis=(0, 1)))
+        )
+    yield Table(("", "runs scored", "weighted mean score", "95% interval"), rows)
+    if len(packet.sides) == 2:
+        gains = [_gain(results) for results in zip(*(side.members for side in packet.sides), strict=True)]
+        flips = f"The candidate is better on {counted(sum(it > 0 for it in gains), 'run')}"
+        flips += f" and worse on {sum(it < 0 for it in gains):,}."
+        if packet.difference:
+            before, after = (side.estimates["mean_score"].estimate for side in packet.sides)
+            flips += (
+                f" The paired difference is {cohorts.change(after - before)} ({span(packet.difference)})."
+            )
+        yield Text(flips)
+
+
+def _coverage(packet: Packet) -> View:
+    rows = []
+    for stratum in packet.cohort.strata:
+        name, *counts = cohorts.stratum_row(stratum)
+        means = (side.by_stratum.get(stratum.name) for side in packet.sides)
+        share = Bar(stratum.selected / stratum.available) if stratum.available else ABSENT
+        rows.append((name, share, *counts, *(ABSENT if it is None else f"{it:.2f}" for it in means)))
+    first, *rest = cohorts.STRATUM_COLUMNS
+    yield Table((first, "share selected", *rest, *(side.name for side in packet.sides)), rows)
+
+
+def _reasons(sides: Sequence[Side]) -> View:
+    counts = [Counter(reason for member in side.members for reason in member.reasons) for side in sides]
+    if ranked := sum(counts, Counter()).most_common():
+        yield Heading("The scorer's reasons")
+        rows = [(reason, *(f"{its[reason]:,}" for its in counts)) for reason, _ in ranked]
+        yield Table(("reason", *(f"{side.name} runs" for side in sides)), rows)
+
+
+def _runs(packet: Packet, locate: Locate) -> View:
+    yield Heading(f"All {counted(len(packet.cohort.selection), 'run')}")
+    yield Text(
+        "Regressions come first, then low scores. Each score links to the scorer's own words.", "quiet"
+    )
+    by_run = zip(*(side.members for side in packet.sides), strict=True)
+    rows = []
+    for results in sorted(by_run, key=lambda its: (min(_gain(its), 0), _gain(its) == 0, its[-1].score or 0)):
+        run, trace = results[0], packet.traces.get(results[0].id)
+        scores = [
+            cell for side, it in zip(packet.sides, results, strict=True) for cell in _score(side, it, locate)
+        ]
+        rows.append(
+            (
+                Text(run.id, "fail" if _gain(results) < 0 else "plain"),
+                *scores,
+                f"{run.mode}, {run.recovery}, {counted(run.turns, 'turn')}",
+                ", ".join(run.tools) or ABSENT,
+                ", ".join(packet.tags.get(run.id, ())) or ABSENT,
+                str(run.split),
+                f"{run.weight:.3g}" if run.weight < 1000 else number(run.weight),
+                Link(_position(trace, locate), locate(trace.file))
+                if trace
+                else Text("no longer on disk", "quiet"),
+            )
+        )
+    sides = [column for side in packet.sides for column in (side.name, "reasons")]
+    yield Table(("run", *sides, "behaviour", "tools", "tags", "split", "weight", "trace"), rows)
+
+
+def _score(side: Side, member: Member, locate: Locate) -> tuple[Cell, Cell]:
+    reasons = ", ".join(member.reasons) or ABSENT
+    if member.score is None:
+        return Text("missing", "investigate"), reasons
+    if (place := side.places.get(member.id)) is None:
+        return number(member.score), reasons
+    return Link(f"{number(member.score)} ({_within(place)})", locate(place.file)), reasons
+
+
+def _gain(results: Sequence[Member]) -> float:
+    before, after = results[0].score, results[-1].score
+    return 0 if before is None or after is None else after - before
+
+
+def _position(place: Place, locate: Locate) -> str:
+    return str(place._replace(file=Path(locate(place.file))))
+
+
+def _within(place: Place) -> str:
+    return " ".join(filter(None, [f"line\u00a0{place.line}" if place.line else "", place.pointer]))
