@@ -1,5 +1,6 @@
 """The batches that one process trains and validates on."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import torch
 from maatml.cells import Row
 from maatml.engine.learner import Learner
 from maatml.engine.schedule import Schedule
+
+_SAMPLE_BATCHES = 32
 
 
 def seed_generators(device: torch.device, *entropy: int) -> None:
@@ -60,8 +63,9 @@ class ValBatches:
         size = learner.task.training.batch_size
         self.parts: list[list[int]] = [order[first : first + size] for first in range(0, len(rows), size)]
 
-    def __iter__(self) -> Iterator[Any]:
-        return map(self._batch, self.parts)
+    def sample(self) -> Iterator[Any]:
+        """Batches from all over val, few enough that a checkpoint stays cheap."""
+        return map(self._batch, self.parts[:: math.ceil(len(self.parts) / _SAMPLE_BATCHES)])
 
     def loss(self) -> float | None:
         """The mean loss. Processes share the batches out unpadded, so each row counts once."""

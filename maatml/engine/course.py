@@ -95,7 +95,7 @@ class Course(Callback):
             raise self._diverged("the weights are")
         if self.val.parts:
             with self._evaluating():
-                self.learner.calibrate(self.val)
+                self.learner.calibrate(self.val.sample())
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

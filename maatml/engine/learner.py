@@ -55,7 +55,7 @@ class Learner(LightningModule):
         return None
 
     def calibrate(self, batches: Iterable[Any]) -> None:
-        """Called with val before each `save`, without gradients. It must not affect further training."""
+        """Called with a sample of val before each save. It must not affect further training."""
 
     def save(self, folder: Path) -> None:
         """Write all that the Predictor needs, as safetensors and JSON, with no clock or absolute path."""

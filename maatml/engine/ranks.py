@@ -4,6 +4,7 @@ Lightning's own launcher would run the command line again, which a library or a 
 """
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -27,9 +27,11 @@ _Worker = subprocess.Popen[bytes]
 
 
 def fit_on_ranks(job: Job) -> Fitted:
-    job.directory.mkdir(parents=True, exist_ok=True)
+    meeting = job.directory / ".ranks"
+    shutil.rmtree(meeting, ignore_errors=True)
+    meeting.mkdir(parents=True)
     with ExitStack() as stack:
-        meeting = stack.enter_context(TemporaryDirectory(prefix=".ranks-", dir=job.directory))
+        stack.callback(shutil.rmtree, meeting, ignore_errors=True)
         workers = dict(_start(rank, job.trainer.devices, stack) for rank in range(job.trainer.devices))
         # A plugin's classes exist only once the worker has loaded it, so they travel by name and value.
         bare: Any = None
@@ -47,6 +49,7 @@ def _start(rank: int, count: int, stack: ExitStack) -> tuple[Connection, _Worker
     environment = {
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,
+        "TORCH_CPP_LOG_LEVEL": "ERROR",
         **os.environ,
         "LOCAL_RANK": str(rank),
         "NODE_RANK": "0",

@@ -1,5 +1,6 @@
 """Text read by a pretrained encoder, as the mean of its last layer over the tokens."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from maatml.registry import digest_folder, refuse, require_extra
+from maatml.registry import Refusal, digest_folder, refuse, require_extra
 from maatml_supervised.bags import Array
 
 _FOLDER = "encoder"
@@ -56,10 +58,23 @@ class EncoderReader(nn.Module):
             self.model.save_pretrained(folder / _FOLDER)
             self.tokenizer.save_pretrained(folder / _FOLDER)
 
+    def recompute_activations(self) -> None:
+        if not self.model.supports_gradient_checkpointing:
+            raise refuse(
+                "this encoder cannot recompute activations", fix="Set training.grad_checkpointing=false."
+            )
+        self.model.config.use_cache = False
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is too new.
+            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+
     def revision(self) -> str | None:
         """The hub's commit or, for a local folder, the hash of its files."""
-        local = Path(self.source)
-        return digest_folder(local) if local.is_dir() else getattr(self.model.config, "_commit_hash", None)
+        from huggingface_hub import try_to_load_from_cache
+
+        if Path(self.source).is_dir():
+            return digest_folder(Path(self.source))
+        config = try_to_load_from_cache(self.source, "config.json")
+        return Path(config).parent.name if isinstance(config, str) else None
 
     def encode(self, texts: Sequence[str]) -> Tokens:
         padding = self.tokenizer.pad_token_id or 0
@@ -83,21 +98,29 @@ class EncoderReader(nn.Module):
 def _load(source: str) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
+    def unusable(cause: str) -> Refusal:
+        fix = "base_model is a hub name or a local folder, with safetensors weights and a tokenizer."
+        return refuse(f"cannot load the encoder '{source}': {cause}", fix=fix)
+
     try:
         with _hushed():
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model = AutoModel.from_pretrained(
-                source, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+            model, loading = AutoModel.from_pretrained(
+                source,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
             )
-    except (OSError, ValueError) as error:
-        raise refuse(
-            f"cannot load the encoder '{source}': {str(error).partition(chr(10))[0]}",
-            fix="base_model is a hub name or a local folder, with safetensors weights and a tokenizer.",
-        ) from error
+    except (OSError, ValueError, SafetensorError) as error:
+        raise unusable(str(error).partition("\n")[0]) from error
+    # transformers makes up an empty tokenizer, and random weights, for what a folder lacks.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise unusable("it has no tokenizer")
+    if missing := sorted(name for name in loading["missing_keys"] if not name.startswith("pooler.")):
+        raise unusable(f"it has no weights for {missing[0]}")
     if model.config.is_encoder_decoder:
-        raise refuse(
-            f"'{source}' is an encoder-decoder", fix="Name an encoder, or use `architecture: seq2seq`."
-        )
+        raise refuse(f"'{source}' has a decoder", fix="Name an encoder, or use `architecture: seq2seq`.")
     return tokenizer, model
 
 

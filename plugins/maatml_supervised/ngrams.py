@@ -11,13 +11,16 @@ from maatml_supervised.bags import Array, Bags
 
 _BITS = 23
 """An n-gram's bucket has this many bits. The highest says whether it is made of characters."""
-_CHARACTER_NGRAMS = range(2, 6)
-_SPELT_CHARACTERS = 1000
+_CHARACTERS = 1 << (_BITS - 1)
+_CHARACTER_NGRAMS = range(2, 5)
+_SPELT_CHARACTERS = 256
 """Character n-grams come from this much of a text. A longer one has words enough, and all are read."""
+_SPELLING_WEIGHT = 0.7
 _CHUNK_CHARACTERS = 50_000
 _VOCABULARY_CHARACTERS = 20_000_000
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE, _LETTER, _SIGN = range(3)
+_SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 
 
 class Ngrams:
@@ -33,7 +36,11 @@ class Ngrams:
             texts = [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[::stride]]
         seen = np.concatenate([_counted(chunk)[1] for chunk in _chunks(texts)])
         buckets, rows = np.unique(seen, return_counts=True)
-        kept = np.sort(np.argsort(-rows, kind="stable")[: min(limit, np.count_nonzero(rows > 1))])
+        buckets, rows = buckets[rows > 1], rows[rows > 1]
+        # Words and characters are ranked apart, or in long texts the characters would take every place.
+        blocks = np.split(rows, [np.searchsorted(buckets, _CHARACTERS)])
+        ranks = np.concatenate([np.argsort(-block, kind="stable").argsort() for block in blocks])
+        kept = np.sort(np.argsort(ranks, kind="stable")[:limit])
         rarity = 1 + np.log((1 + len(texts)) / (1 + np.append(rows[kept], 1)))
         return cls(buckets[kept].astype(np.int32), rarity.astype(np.float32))
 
@@ -45,8 +52,11 @@ class Ngrams:
         ids = self._ids[buckets]
         weights = (1 + np.log(counts, dtype=np.float32)) * self.rarity[ids]
         # Words and characters each get unit length. Unknown n-grams count, so strange text weighs little.
-        blocks = 2 * rows + (buckets >> (_BITS - 1))
+        blocks = 2 * rows + (buckets >= _CHARACTERS)
         weights /= np.sqrt(np.bincount(blocks, weights**2))[blocks]
+        # Where characters cover a small part of a text, they get a small part of the say.
+        spelt = _SPELT_CHARACTERS / np.maximum([len(text) for text in texts], _SPELT_CHARACTERS)
+        weights *= np.where(buckets >= _CHARACTERS, _SPELLING_WEIGHT * spelt[rows], 1)
         known = ids < len(self.buckets)
         return np.bincount(rows[known], minlength=len(texts)), ids[known], weights[known].astype(np.float16)
 
@@ -70,7 +80,7 @@ def _counted(texts: Sequence[str]) -> tuple[Array, Array, Array]:
     spelt = np.arange(len(codes)) - np.repeat(sizes.cumsum() - sizes, sizes) < _SPELT_CHARACTERS
     keys = [
         *_keys(*_words(codes, rows), range(1, 3), 0),
-        *_keys(codes[spelt], rows[spelt], _CHARACTER_NGRAMS, 1 << (_BITS - 1)),
+        *_keys(codes[spelt], rows[spelt], _CHARACTER_NGRAMS, _CHARACTERS),
     ]
     distinct, counts = np.unique(np.concatenate(keys).view(np.int64), return_counts=True)
     return distinct >> _BITS, (distinct & ((1 << _BITS) - 1)).astype(np.int32), counts
@@ -105,9 +115,6 @@ def _kind(code: int) -> int:
         return _SPACE
     unspaced = unicodedata.name(character, "").startswith(_SCRIPTS_WITHOUT_SPACES)
     return _LETTER if unicodedata.category(character)[0] in "LMN" and not unspaced else _SIGN
-
-
-_SCRIPTS_WITHOUT_SPACES = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 
 
 def _mixed(values: Array) -> Array:

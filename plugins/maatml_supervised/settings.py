@@ -11,12 +11,12 @@ from maatml.registry import Settings, Share, Training
 class FromScratch(Settings):
     """What the unset keys of `training` stand for when there is no base model."""
 
-    learning_rate: NonNegativeFloat = 1e-2
-    batch_size: PositiveInt = 128
-    epochs: PositiveFloat = 6
+    learning_rate: NonNegativeFloat = 0.025
+    batch_size: PositiveInt = 512
+    epochs: PositiveFloat = 12
     min_steps: PositiveInt = 300
     """Few rows are passed over more than `epochs` times, to reach this many steps."""
-    max_steps: PositiveInt = 10_000
+    max_steps: PositiveInt = 4000
     """Many rows are passed over fewer times, to stay within this many steps, but at least once."""
 
 
@@ -39,9 +39,14 @@ class SupervisedTraining(Training):
     weight_decay: NonNegativeFloat = 0.01
     warmup_ratio: Share = 0.05
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of the units dropped at each step, in the layers trained from scratch."""
+    ngram_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.7
+    """The share of a text's n-grams dropped at each step."""
+    penalty: NonNegativeFloat = 1.0
+    """Scales the penalty on the weights of n-grams and columns, which fades with more rows."""
     hidden_size: PositiveInt = 128
     """The width of the layers trained from scratch."""
-    max_ngrams: PositiveInt = 60_000
+    max_ngrams: PositiveInt = 100_000
     """How many word and character n-grams a network from scratch knows: the commonest are kept."""
     calibrate: bool = True
     """Fit one number on val that tempers overconfident probabilities, or shrinks overfitted values."""

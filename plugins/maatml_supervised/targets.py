@@ -1,5 +1,6 @@
 """What is predicted: one of some classes, or a quantity. Each has its loss and its calibration."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from torch.nn import functional as F
 
 from maatml.registry import Predictions, Row, Settings, Task, as_number, as_text, refuse
 
-_SHARPNESS = torch.logspace(-4, 2, 49, base=2)
+_SHARPNESS = torch.logspace(-4, 3, 57, base=2)
 
 
 class Classes(Settings):
@@ -39,6 +40,10 @@ class Classes(Settings):
     def width(self) -> int:
         return len(self.labels)
 
+    @property
+    def chance_loss(self) -> float:
+        return math.log(self.width)
+
     def encode(self, task: Task[Any], rows: Sequence[Row]) -> Tensor:
         """Each row's class, or NaN for one that training never saw, which no loss can count."""
         places: dict[str | None, int] = {label: place for place, label in enumerate(self.labels)}
@@ -53,6 +58,9 @@ class Classes(Settings):
     def loss(self, scores: Tensor, gold: Tensor) -> Tensor:
         losses = F.cross_entropy(scores, gold.nan_to_num(-1).long(), ignore_index=-1, reduction="sum")
         return losses / gold.isfinite().sum().clamp_min(1)
+
+    def error(self, loss: Tensor) -> Tensor:
+        return loss.sqrt()
 
     def sharpness(self, scores: Tensor, gold: Tensor) -> float:
         """The inverse temperature with the best likelihood, held near 1 where val says little."""
@@ -76,6 +84,10 @@ class Quantity(Settings):
     def width(self) -> int:
         return 1
 
+    @property
+    def chance_loss(self) -> float:
+        return 1
+
     def encode(self, task: Task[Any], rows: Sequence[Row]) -> Tensor:
         return ((_values(task, rows) - self.mean) / (self.spread or 1)).float()
 
@@ -85,10 +97,13 @@ class Quantity(Settings):
     def loss(self, scores: Tensor, gold: Tensor) -> Tensor:
         return F.mse_loss(scores[:, 0], gold)
 
+    def error(self, loss: Tensor) -> Tensor:
+        return 2 * loss.sqrt()
+
     def sharpness(self, scores: Tensor, gold: Tensor) -> float:
         """The least-squares share of each departure from the mean that holds on val."""
         scores = scores[:, 0]
-        return float(((scores @ gold + 1) / (scores @ scores + 1)).clamp(0, 1))
+        return float(((scores @ gold + 1) / (scores @ scores + 1)).clamp(float(_SHARPNESS[0]), 1))
 
     def answers(self, scores: Tensor, flags: dict[str, list[bool]]) -> Predictions:
         return Predictions((scores[:, 0].double() * self.spread + self.mean).numpy(), flags=flags)
