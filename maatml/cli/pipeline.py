@@ -1,18 +1,23 @@
 """The command that takes a folder from its data to a verified export."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from maatml import steps
 from maatml.cli.configuration import plan
-from maatml.cli.options import BUILD, Bare, Device, Folder, Seed, Set, Smoke, overrides, typed
+from maatml.cli.options import BUILD, Bare, Device, Seed, Set, Smoke, overrides, typed
+from maatml.cli.policies import receipt
 from maatml.cli.shell import Result, command
+from maatml.errors import refuse
 
 
 @command("run", BUILD)
 def run(
-    folder: Folder,
+    folder: Annotated[
+        Path, Argument(metavar="DIR|EVAL.yaml", help="A model folder, or the evaluation of a table.")
+    ],
     bare: Bare = None,
     smoke: Smoke = False,
     dry_run: Annotated[
@@ -22,7 +27,17 @@ def run(
     device: Device = None,
     given: Set = None,
 ) -> Result:
-    """Prepare, train, evaluate against the gates, export and verify. Skips what is fresh."""
+    """Prepare, train, evaluate against the gates, export and verify. Skips what is fresh.
+
+    Given an evaluation file, measure and judge the table of predictions that it names.
+    """
+    if folder.suffix.lower() in (".yaml", ".yml") and folder.stem != "model" and not folder.is_dir():
+        from maatml.steps.scoring import run_evaluation
+
+        if smoke or dry_run or device or seed is not None:
+            raise refuse("--smoke, --dry-run, --seed and --device are for a model folder", file=folder)
+        return receipt(run_evaluation(folder, overrides(bare, given)))
+
     from maatml.plan.overrides import as_overrides
     from maatml.render.runs import passage_view
 

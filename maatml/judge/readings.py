@@ -1,12 +1,13 @@
 """Looking a metric up in a Report, and saying why when it cannot be relied on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 from maatml.plan.evaluation import Bound
-from maatml.records.measurements import Count, Interval
+from maatml.records.measurements import Count, Interval, Measurement
 from maatml.records.reports import Report
-from maatml.registry import Metric
+from maatml.registry import Metric, MetricKind
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Reading:
     size: int = 0
     """The trials behind a rate, or else the rows."""
     doubt: str | None = None
+    rows: int = 0
+    groups: int = 0
+    kind: MetricKind = "other"
 
     @property
     def shown(self) -> dict[str, Any]:
@@ -28,23 +32,32 @@ class Reading:
 def read_metric(report: Report, metric: str, selector: tuple[str, str] | None = None) -> Reading:
     """The metric on the whole Report, or on the slice with this field and value."""
     part = report.part(selector)
+    if part is None and report.disclosure:
+        return Reading(metric, doubt="the slice was withheld, or goes by an alias")
     if part is None or not part.rows:
         return Reading(metric, doubt="the Report has no rows of that slice")
+    return read_part(report, part, metric)
+
+
+def read_part(report: Report, part: Measurement, metric: str) -> Reading:
+    kind = report.declared[metric].kind if metric in report.declared else "other"
+    reading = Reading(metric, size=part.rows, rows=part.rows, groups=part.groups, kind=kind)
     if part.suppressed:
-        return Reading(
-            metric, size=part.rows, doubt=f"the slice has only {part.rows} rows, and is suppressed"
-        )
+        return replace(reading, doubt=f"the slice has only {part.rows} rows, and is suppressed")
     if metric not in part.metrics:
-        return Reading(metric, size=part.rows, doubt=f"the Report does not hold {metric}")
+        close = "".join(f" (it has {name})" for name in get_close_matches(metric, part.metrics, 1, 0.8))
+        return replace(reading, doubt=f"the Report does not hold {metric}{close}")
     count = part.counts.get(metric)
-    is_rate = metric in report.declared and report.declared[metric].kind == "rate"
-    size = int(count.n) if count and is_rate else part.rows
+    size = int(count.n) if count and kind == "rate" else part.rows
     doubt = None
     if part.metrics[metric] is None:
         doubt = f"{metric} is undefined on these rows"
     elif size < report.method.min_slice_size:
         doubt = f"it rests on only {size} rows"
-    return Reading(metric, part.metrics[metric], count, part.intervals.get(metric), size, doubt)
+    interval = part.intervals.get(metric)
+    return replace(
+        reading, value=part.metrics[metric], count=count, interval=interval, size=size, doubt=doubt
+    )
 
 
 def guarding_bound(metric: Metric) -> Bound:

@@ -36,6 +36,7 @@ class Condition:
     holds: bool | None
     reason: str
     tier: Tier = "blocking"
+    shown: dict[str, Any] = field(default_factory=dict)
 
 
 Rule = Limit | Condition
@@ -74,19 +75,27 @@ def worst(statuses: Iterable[Status]) -> Status:
 def rule_on(rule: Rule) -> Ruling:
     if isinstance(rule, Condition):
         status: Status = "investigate" if rule.holds is None else "pass" if rule.holds else "fail"
-        return Ruling(name=rule.name, status=status, reason=rule.reason, tier=rule.tier)
+        reason = rule.reason + _remedy(rule)
+        return Ruling(name=rule.name, status=status, reason=reason, tier=rule.tier, **rule.shown)
     observed = rule.observed if rule.observed is not None and math.isfinite(rule.observed) else None
     status, reason = _weigh(rule, observed)
     return Ruling(
         name=rule.name,
         status=status,
-        reason=f"{rule.subject or rule.name} {reason}",
+        reason=f"{rule.subject or rule.name} {reason}{_remedy(rule)}",
         tier=rule.tier,
         observed=observed,
         bound=rule.bound,
         threshold=rule.threshold,
         **rule.shown,
     )
+
+
+def _remedy(rule: Rule) -> str:
+    if not (needed := rule.shown.get("rows_needed")):
+        return ""
+    unit = rule.shown.get("unit", "rows")
+    return f"; it needs about {needed:,} more {unit if needed > 1 else unit[:-1]}"
 
 
 def _weigh(rule: Limit, observed: float | None) -> tuple[Status, str]:

@@ -20,8 +20,11 @@ def measure(outcomes: Outcomes, method: Method, /, **provenance: Any) -> Report:
     """A Report of the outcomes. `provenance` holds the fields that say where they came from."""
     constant = outcomes.of_constant()
     is_binary = outcomes.task == "binary"
+    whole = measurement(outcomes, method)
+    # Scores that are not all shares have no pass mark, even on a slice where they happen to be.
+    sliced = [name for name, value in whole.metrics.items() if value is not None or name != "pass_rate"]
     return Report(
-        **dict(measurement(outcomes, method)),
+        **dict(whole),
         **provenance,
         created=now(),
         task=outcomes.task,
@@ -30,7 +33,7 @@ def measure(outcomes: Outcomes, method: Method, /, **provenance: Any) -> Report:
         group_field=outcomes.group_field,
         positive_label=outcomes.labels[1] if is_binary else None,
         threshold=binary_cut(outcomes.threshold) if is_binary else outcomes.threshold,
-        slices={field: _slices(outcomes, method, field) for field in outcomes.slices},
+        slices={field: _slices(outcomes, method, field, sliced) for field in outcomes.slices},
         layers={name: Count(k=int(passed.sum()), n=len(passed)) for name, passed in outcomes.layers.items()},
         constant=measurement(constant, Method(intervals=False)).metrics if constant else {},
         pathologies=find_pathologies(outcomes),
@@ -85,11 +88,14 @@ def interval_of(found: Estimate) -> Interval | None:
     return Interval(lower=found.lower, upper=found.upper, method=found.method, groups=found.groups)
 
 
-def _slices(outcomes: Outcomes, method: Method, field: str) -> dict[str, Measurement]:
+def _slices(outcomes: Outcomes, method: Method, field: str, only: Collection[str]) -> dict[str, Measurement]:
     parts = outcomes.slice_rows(field)
     if len(parts) > MAX_SLICE_VALUES:
         message = (
             f"the slice field '{field}' has {len(parts):,} values, and the limit is {MAX_SLICE_VALUES:,}"
         )
         raise refuse(message, fix="Slice by a coarser field, or list the values to report.")
-    return {value: measurement(outcomes, method, ((field, value), rows)) for value, rows in parts.items()}
+    return {
+        value: measurement(outcomes, method, ((field, value), rows), only=only)
+        for value, rows in parts.items()
+    }

@@ -16,6 +16,7 @@ from maatml.stats.scorers import Tally as TallyScorer
 Array = NDArray[Any]
 
 DEFAULT_THRESHOLD = 0.5
+ROW_ARRAYS = ("target", "prediction", "weights", "repeats")
 NO_VALUE = "(none)"
 """The slice of the rows that lack the field."""
 
@@ -33,6 +34,15 @@ class Column:
         values = sorted(cell for cell in set(cells) if cell is not None)
         index: dict[str | None, int] = {None: -1} | {value: code for code, value in enumerate(values)}
         return cls(np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)), tuple(values))
+
+    def take(self, rows: Array) -> "Column":
+        """These rows, with only the values that they hold."""
+        codes = self.codes[rows]
+        if not self.values:
+            return Column(codes)
+        kept = np.unique(codes[codes >= 0])
+        renumbered = np.where(codes >= 0, np.searchsorted(kept, codes), -1).astype(np.int32)
+        return Column(renumbered, tuple(self.values[code] for code in kept))
 
     def partition(self) -> dict[str, Array]:
         """The rows that hold each value."""
@@ -136,6 +146,22 @@ class Outcomes:
         """The rows of each reported value of a slice field. A declared value may have none."""
         parts = self.columns[field].partition()
         return {value: parts.get(value, np.empty(0, np.intp)) for value in self.slices.get(field) or parts}
+
+    def take(self, rows: Array) -> "Outcomes":
+        """These rows, in this order. What a plugin stated is kept, so leave none of its rows out."""
+        arrays: dict[str, Any] = {
+            name: array[rows] for name in ROW_ARRAYS if (array := getattr(self, name)) is not None
+        }
+        recompute = self.recompute
+        return replace(
+            self,
+            **arrays,
+            ids=[self.ids[row] for row in rows.tolist()],
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            tallies=tuple(Tally(tally.metric, tally.k[rows], tally.n[rows]) for tally in self.tallies),
+            layers={name: passed[rows] for name, passed in self.layers.items()},
+            recompute=(lambda drawn: recompute(rows[drawn])) if recompute else None,
+        )
 
     def of_constant(self) -> "Outcomes | None":
         """The same rows, as a constant predictor would have answered them."""

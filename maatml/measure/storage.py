@@ -9,13 +9,11 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from maatml.errors import refuse
-from maatml.measure.outcomes import Array, Column, Outcomes, Tally
+from maatml.measure.outcomes import ROW_ARRAYS, Array, Column, Outcomes, Tally
 from maatml.records.base import Record
 from maatml.records.files import write_atomically
 from maatml.registry import Metric
 from maatml.stats.catalogue import TaskType
-
-_ARRAYS = ("target", "prediction", "weights", "repeats")
 
 
 class _Header(Record):
@@ -48,7 +46,7 @@ def store_outcomes(outcomes: Outcomes, folder: Path) -> str:
     arrays: dict[str, Array | None] = {
         "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
         "ids": np.frombuffer(msgspec.json.encode(list(outcomes.ids)), np.uint8),
-        **{name: getattr(outcomes, name) for name in _ARRAYS},
+        **{name: getattr(outcomes, name) for name in ROW_ARRAYS},
         **{f"column/{name}": column.codes for name, column in outcomes.columns.items()},
         **{f"k/{tally.metric.name}": tally.k for tally in outcomes.tallies},
         **{f"n/{tally.metric.name}": tally.n for tally in outcomes.tallies},
@@ -74,7 +72,7 @@ def load_outcomes(folder: Path, digest: str) -> Outcomes:
     header = _Header.parse(arrays["header"].tobytes(), path)
     return Outcomes(
         **{name: getattr(header, name) for name in _PLAIN},
-        **{name: arrays[name] for name in _ARRAYS if name in arrays},
+        **{name: arrays[name] for name in ROW_ARRAYS if name in arrays},
         ids=msgspec.json.decode(arrays["ids"].data, type=list[str]),
         columns={name: Column(arrays[f"column/{name}"], values) for name, values in header.columns.items()},
         tallies=tuple(Tally(it, arrays[f"k/{it.name}"], arrays[f"n/{it.name}"]) for it in header.tallies),

@@ -2,10 +2,14 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from maatml.plan.evaluation import Bound, Tier
 from maatml.plan.schema import RunTier
 from maatml.records.base import Part, Record
 from maatml.records.measurements import Count, Interval
+from maatml.records.seals import Sealed
+from maatml.records.signatures import Signature
 
 Status = Literal["pass", "fail", "investigate"]
 
@@ -26,6 +30,8 @@ class Ruling(Part):
     derived_from: tuple[str, ...] = ()
     rows_needed: int | None = None
     """About how many more rows, or groups where rows are grouped, would settle the rule."""
+    unit: Literal["rows", "groups"] = "rows"
+    """Which of those `rows_needed` counts."""
 
 
 class Decision(Record):
@@ -50,3 +56,24 @@ class GateDecision(Decision):
     """The floors were derived on another benchmark."""
     self_derived: bool = False
     """A floor was derived from these very weights, which pass it by construction."""
+    policy: dict[str, JsonValue] | None = None
+    """The quality policy whose rules are among these."""
+
+
+class Judged(Part):
+    """The Report that a policy was applied to."""
+
+    file: str
+    sha256: str
+    checksum: str
+    signer_id: str | None = None
+
+
+class PolicyDecision(Sealed, Decision):
+    """The answer of `gate`."""
+
+    schema_version: Literal["quality-decision/v1"] = "quality-decision/v1"  # type: ignore[assignment]
+    created: str
+    source: Judged
+    policy: dict[str, JsonValue]
+    signature: Signature | None = None

@@ -7,9 +7,11 @@ from pydantic import JsonValue
 from maatml.plan.schema import RunTier
 from maatml.plan.wiring import headline_among
 from maatml.records.base import Part
+from maatml.records.comparisons import Baseline
 from maatml.records.decisions import GateDecision
 from maatml.records.environment import Environment
 from maatml.records.measurements import Count, Measurement
+from maatml.records.privacy import Disclosure, Privacy
 from maatml.records.seals import Sealed
 from maatml.records.signatures import Signature
 from maatml.registry import Metric
@@ -56,6 +58,14 @@ class Subject(Part):
     """The name of the prediction cache."""
 
 
+class Source(Part):
+    """The table that a Report was made from."""
+
+    file: str
+    sha256: str
+    has_ids: bool = True
+
+
 class Extras(Part):
     overrides: tuple[str, ...] = ()
     benchmark_version: str | None = None
@@ -93,14 +103,27 @@ class Report(Sealed, Measurement):
     outcomes: str | None = None
     """The hash, and name, of the Outcomes file."""
     subject: Subject | None = None
+    source: Source | None = None
     extras: Extras = Extras()
+    baseline: Baseline | None = None
+    privacy: Privacy = Privacy()
     cohort: Readiness | None = None
     gates: GateDecision | None = None
+    disclosure: Disclosure | None = None
     signature: Signature | None = None
 
     @property
     def headline(self) -> str:
         return headline_among(self.declared)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """Why it can be no evidence for a release, as far as the Report itself shows."""
+        is_rehearsal = self.subject is not None and self.subject.tier == "smoke"
+        return (*self.extras.exploratory, *["it is of a smoke run"] * is_rehearsal)
+
+    def withholds(self, part: str) -> bool:
+        return self.disclosure is not None and part in self.disclosure.withheld
 
     def part(self, selector: tuple[str, str] | None) -> Measurement | None:
         """The whole, or the slice with this field and value."""

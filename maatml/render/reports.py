@@ -1,5 +1,6 @@
 """The view of one Report."""
 
+from maatml.records.comparisons import Baseline
 from maatml.records.measurements import Measurement
 from maatml.records.reports import Report
 from maatml.render.blocks import ABSENT, Heading, Table, Text, View, counted, number, span
@@ -19,6 +20,8 @@ def report_view(report: Report) -> View:
         yield Text(f"The threshold is {report.threshold:.6g}.", "quiet")
     yield from (Text(f"Exploratory: {reason}.", "investigate") for reason in report.extras.exploratory)
     yield metrics_table(report)
+    if report.baseline:
+        yield from baseline_view(report, report.baseline)
     if len(report.layers) > 1:
         yield Text("Layers passed: " + ", ".join(f"{name} {count}" for name, count in report.layers.items()))
     for flag, rows in report.extras.flags.items():
@@ -28,6 +31,7 @@ def report_view(report: Report) -> View:
         yield Text(": ".join(filter(None, [f"Pathology {pathology.name}", pathology.detail])), "investigate")
     for field in report.slices:
         yield from slices_view(report, field, SLICES_SHOWN)
+    yield from privacy_view(report)
 
 
 def metrics_table(report: Report) -> Table:
@@ -38,6 +42,36 @@ def metrics_table(report: Report) -> Table:
         for row in rows:
             row.append(number(report.constant[row[0]]) if row[0] in report.constant else ABSENT)
     return Table(columns, rows)
+
+
+def baseline_view(report: Report, baseline: Baseline) -> View:
+    yield Text(f"Against {baseline.name}, row by row. A comparison rule reads {baseline.metric} by default.")
+    rows = [
+        (
+            name,
+            *map(number, (baseline.metrics[name], report.metrics[name], difference.value)),
+            span(difference.interval),
+            *(ABSENT if flips is None else f"{flips:,}" for flips in (difference.better, difference.worse)),
+        )
+        for name, difference in baseline.differences.items()
+    ]
+    yield Table(("metric", "baseline", "candidate", "difference", "interval", "better", "worse"), rows)
+
+
+def privacy_view(report: Report) -> View:
+    privacy, disclosure = report.privacy, report.disclosure
+    if audit := privacy.audit:
+        sides = f"{counted(audit.members, 'training row')} against {audit.others:,} others"
+        found = f"advantage {number(audit.advantage)} ({span(audit.interval)})"
+        yield Text(f"Membership audit, {sides}: {found}. Its lower end is a {audit.level} risk.")
+    if privacy.perturbation:
+        yield Text("These are the clean values. `share` releases perturbed ones.", "quiet")
+    if release := privacy.release:
+        yield Text(f"Release gate: {'; '.join([release.status, *release.reasons])}. Nothing was shared.")
+    if disclosure:
+        yield Text(f"Shared with {disclosure.values} values. Withheld: {', '.join(disclosure.withheld)}.")
+        if gate := disclosure.quality_gate:
+            yield Text(f"Its owner's quality gate ({gate.schema_version}): {gate.status}.")
 
 
 def slices_view(report: Report, field: str, limit: int | None = None) -> View:

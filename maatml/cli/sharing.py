@@ -1,0 +1,54 @@
+"""The commands that take evidence outside the team."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from maatml.cli.policies import ReportFile, receipt
+from maatml.cli.shell import Result, command
+
+SHARE = "Share"
+
+
+@command("share", SHARE)
+def share(
+    report: ReportFile,
+    policy: Annotated[Path, Option(metavar="F", help="A release policy.")],
+    out: Annotated[Path, Option(metavar="F", help="Where to write the shared artifact.")],
+) -> Result:
+    """Rebuild a Report from only the parts that a release policy allows."""
+    from maatml.steps.sharing import share
+
+    return receipt(share(report, policy, out))
+
+
+@command("keygen", SHARE)
+def keygen(
+    key: Annotated[Path, Argument(metavar="KEY", help="Where to write the private key.")],
+    signer: Annotated[
+        str | None, Option(metavar="ID", help="Who signs with it. By default, its name.")
+    ] = None,
+    trust_store: Annotated[Path | None, Option(metavar="F", help="Add the public key to this store.")] = None,
+) -> Result:
+    """Make an Ed25519 signing key that only you can read."""
+    from maatml.render.receipts import key_view
+    from maatml.steps.signing import keygen
+
+    made = keygen(key, signer=signer, trust_store=trust_store)
+    entry = made.model_dump(include={"signer_id", "public_key"})
+    return Result(made, key_view(made.path, made.key_id, entry, made.trust_store))
+
+
+@command("sign", SHARE)
+def sign(
+    file: Annotated[Path, Argument(metavar="FILE", help="A Report, a shared artifact or a decision.")],
+    key: Annotated[Path, Option("--key", metavar="KEY", help="A private key from `keygen`.")],
+    out: Annotated[Path | None, Option(metavar="F", help="By default, FILE is signed in place.")] = None,
+) -> Result:
+    """Sign a record's checksum."""
+    from maatml.render.blocks import Text
+    from maatml.steps.signing import sign
+
+    signed = sign(file, key, out=out)
+    return Result(signed, [Text(f"Signed {signed.path} with key {signed.key_id}.")])

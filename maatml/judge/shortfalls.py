@@ -1,0 +1,44 @@
+"""Limits on an estimate or on an end of its interval, and how much more evidence would settle one."""
+
+from math import ceil
+from typing import Any
+
+from maatml.judge.readings import Reading, end_facing
+from maatml.judge.rules import Limit, within
+from maatml.plan.evaluation import Bound
+from maatml.records.reports import Method
+from maatml.stats.power import rows_needed
+
+
+def estimate_limit(name: str, reading: Reading, limit: tuple[Bound, float], method: Method) -> Limit:
+    is_thin = reading.doubt and 0 < reading.size < method.min_slice_size
+    needed = _grown(reading, method.min_slice_size / reading.size) if is_thin else None
+    return Limit(name, reading.value, *limit, reading.doubt, shown=_shown(reading, needed))
+
+
+def bound_limit(name: str, reading: Reading, limit: tuple[Bound, float], method: Method) -> Limit:
+    (bound, threshold), interval = limit, reading.interval
+    if interval is None or reading.doubt or reading.value is None:
+        is_thin = method.intervals and 0 < reading.rows < method.min_samples
+        needed = _grown(reading, method.min_samples / reading.rows) if is_thin else None
+        cause = (
+            f"an interval needs {method.min_samples} rows" if is_thin else "the Report has no interval for it"
+        )
+        return Limit(name, None, *limit, reading.doubt or cause, shown=_shown(reading, needed))
+    end, needed = end_facing(interval, bound), None
+    if within(reading.value, *limit) and not within(end, *limit):
+        needed = rows_needed(
+            reading.value, interval.lower, interval.upper, threshold, reading.groups, kind=reading.kind
+        )
+    return Limit(name, end, *limit, shown=_shown(reading, needed))
+
+
+def _grown(reading: Reading, factor: float) -> int:
+    return max(ceil(reading.groups * factor - 1e-9) - reading.groups, 1)
+
+
+def _shown(reading: Reading, needed: int | None) -> dict[str, Any]:
+    return reading.shown | {
+        "rows_needed": needed,
+        "unit": "groups" if reading.groups < reading.rows else "rows",
+    }
