@@ -8,6 +8,7 @@ from typer import Argument, Option
 from maatml import steps
 from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, Smoke, overrides, typed
 from maatml.cli.shell import Result, command
+from maatml.cli.training import Multirun, Seeds
 
 
 @command("init", BUILD)
@@ -27,11 +28,25 @@ def init(
 
 
 @command("plan", INSPECT)
-def plan(folder: Folder, bare: Bare = None, smoke: Smoke = False, given: Set = None) -> Result:
+def plan(
+    folder: Folder,
+    bare: Bare = None,
+    smoke: Smoke = False,
+    given: Set = None,
+    seeds: Seeds = None,
+    multirun: Multirun = False,
+) -> Result:
     """Show the resolved plan, each value's origin, and what `run` would do. Writes nothing."""
     from maatml.render.plans import dry_run_view
 
-    dry_run = steps.plan(folder, smoke=smoke, overrides=overrides(bare, given))
+    changes = overrides(bare, given)
+    if multirun or seeds is not None:
+        from maatml.render.studies import planned_study_view
+        from maatml.steps.study_planning import plan_study
+
+        study = plan_study(folder, seeds=seeds, multirun=multirun, smoke=smoke, overrides=changes)
+        return Result(study, planned_study_view(study))
+    dry_run = steps.plan(folder, smoke=smoke, overrides=changes)
     return Result(dry_run, dry_run_view(dry_run))
 
 

@@ -1,5 +1,6 @@
 """The command that derives gates from evidence."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,6 +17,9 @@ def derive_gates(
     run: Annotated[
         list[str] | None, Option("--run", metavar="RUN", help="Over several, the lowest floor stands.")
     ] = None,
+    seed_study: Annotated[
+        Path | None, Option(metavar="F", help="The runs of this spread, from `train --seeds`.")
+    ] = None,
     metric: Annotated[
         list[str] | None, Option(metavar="M", help="A metric, or slice:<field>=<value>.")
     ] = None,
@@ -28,9 +32,14 @@ def derive_gates(
     """Print the floors that runs' evidence supports, and with --write set them."""
     from maatml.render.derivations import derivation_view
 
+    runs = [*(run or ()), *(more_runs or ())]
+    if seed_study:
+        from maatml.steps.seed_runs import seed_runs
+
+        runs += seed_runs(folder, seed_study)
     derivation = steps.derive_gates(
         folder,
-        [*(run or ()), *(more_runs or ())],
+        runs,
         metrics=metric or (),
         min_n=min_n,
         min_groups=min_groups,

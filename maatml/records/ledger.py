@@ -1,6 +1,7 @@
 """One ledger for each held-out population: every look at it, by any run."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,7 +22,8 @@ class Look(Record):
     look_id: str = Field(default_factory=lambda: secrets.token_hex(6))
     at: str = Field(default_factory=now)
     kind: LookKind
-    population: str
+    population: str = Field(pattern=r"^\w+$")
+    """Its hash, which names the ledger's file."""
     run_id: str
     weights: str
     settings_hash: str
@@ -38,6 +40,12 @@ class Look(Record):
     def concerns(self, run_id: str, weights: str | None) -> bool:
         """Training the same weights again under a new id buys no fresh look."""
         return self.run_id == run_id or self.weights == weights
+
+
+def merged_looks(accounts: Iterable[Look]) -> list[Look]:
+    """Each look once, oldest first. Its last account stands, unless only an earlier one has its result."""
+    finished_last = sorted(accounts, key=lambda look: look.status is not None)
+    return sorted({look.look_id: look for look in finished_last}.values(), key=lambda look: look.at)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,16 @@ class Output:
     def eval(self) -> Path:
         return self.root / "eval"
 
+    @property
+    def seeds(self) -> Path:
+        return self.root / "seeds"
+
+    def study(self, study_id: str) -> Path:
+        return self.root / "studies" / study_id
+
+    def bundle(self, run_id: str) -> Path:
+        return self.root / "bundles" / f"{run_id}.maatml-run.tar.gz"
+
     def run(self, run_id: str) -> Path:
         return self.root / "runs" / run_id
 

@@ -17,6 +17,8 @@ from maatml.records.output import Output
 from maatml.records.tasks import StoredTask
 
 LATEST = "latest"
+SEEDS, SWEEP = "seeds-", "sweep-"
+"""What the id of each kind of study starts with."""
 
 RunId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]*$")]
 
@@ -31,7 +33,7 @@ class Selection(Part):
 class Run(Record):
     schema_version: Literal["run/v1"] = "run/v1"
     run_id: RunId
-    status: Literal["running", "finished", "failed"]
+    status: Literal["queued", "running", "finished", "failed"]
     tier: RunTier
     name: str
     version: str
@@ -40,6 +42,7 @@ class Run(Record):
     started: str
     finished: str | None = None
     error: str | None = None
+    """Why it failed. On a finished run, why its study could not evaluate it."""
 
     overrides: tuple[str, ...]
     departures: dict[str, JsonValue]
@@ -70,6 +73,21 @@ class Run(Record):
     selection: Selection | None = None
     spends: tuple[Look, ...] = ()
 
+    study: str | None = None
+    """The study that made it."""
+    job: str | None = None
+    """The fingerprint by which a study knows that it need not train this again."""
+    launcher: tuple[str, ...] = ()
+    """The overrides that told Hydra how to launch it."""
+    preferred: str | None = None
+    """When a study last made it `latest`."""
+
+    @property
+    def recency(self) -> tuple[str, str]:
+        """What `latest` goes by. Finishing last says nothing for a run of a sweep: only winning does."""
+        finished = self.finished or ""
+        return self.preferred or ("" if (self.study or "").startswith(SWEEP) else finished), finished
+
 
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -81,10 +99,13 @@ class Runs:
 
     def all(self) -> list[Run]:
         """Every run in its present state, in the order that they were first recorded."""
-        return list({run.run_id: run for run in self._journal.read()}.values())
+        return list(self.by_id().values())
 
-    def add(self, run: Run) -> None:
-        self._journal.append(run)
+    def by_id(self) -> dict[str, Run]:
+        return {run.run_id: run for run in self._journal.read()}
+
+    def add(self, *runs: Run) -> None:
+        self._journal.append(*runs)
 
     def update(self, run_id: str, **changes: Any) -> Run:
         with self.output.locked():
@@ -93,7 +114,7 @@ class Runs:
         return run
 
     def find(self, name: str = LATEST) -> Run:
-        """The run with this id or unique prefix. `latest` is the newest finished one but for smoke runs."""
+        """The run with this id or unique prefix. `latest` is the newest finished one, or a sweep's best."""
         runs = self.all()
         if name == LATEST:
             return _latest(runs)
@@ -124,6 +145,6 @@ class Runs:
 def _latest(runs: list[Run]) -> Run:
     finished = [run for run in runs if run.status == "finished"]
     if production := [run for run in finished if run.tier == "production"]:
-        return max(production, key=lambda run: run.finished or "")
+        return max(production, key=lambda run: run.recency)
     fix = f"To use the smoke run, name it: {finished[-1].run_id}." if finished else "Run `maatml train`."
     raise refuse("there is no finished production run yet", fix=fix)

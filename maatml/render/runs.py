@@ -1,5 +1,6 @@
 """Views of runs, and of their way to an export."""
 
+from maatml.records.bundles import Adopted, Packed
 from maatml.records.reports import Report
 from maatml.records.results import Export, Listed, Listing, Passage, Verification
 from maatml.records.runs import Run
@@ -20,6 +21,18 @@ def trained_view(run: Run) -> View:
     yield Text(
         f"{kind} {run.run_id} took {counted(run.steps, 'step')} and {run.seconds:.1f} s on {run.device}."
     )
+
+
+def packed_view(packed: Packed) -> View:
+    size = f"{counted(packed.files, 'file')}, {packed.bytes / 1e6:,.1f} MB" + ", signed" * packed.signed
+    yield Text(f"Packed run {packed.run_id} ({size}) into {packed.bundle}")
+
+
+def adopted_view(adopted: Adopted) -> View:
+    done = "Merged the bundle into" if adopted.replaced else "Adopted"
+    checked = f"{counted(adopted.files, 'file')} verified, {counted(adopted.spends, 'spend')} on record"
+    yield Text(f"{done} run {adopted.run_id}: {checked}.")
+    yield Text(f"As for the bundle, {adopted.trust.reason}.", "pass" if adopted.trust.signer_id else "quiet")
 
 
 def evaluation_view(report: Report) -> View:

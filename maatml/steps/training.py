@@ -48,12 +48,20 @@ def train(
 
 
 def begin_run(workspace: Workspace, tier: RunTier) -> Run:
-    """Check the plan against the rows, and record a run that has yet to train."""
+    """Record a run that has yet to train."""
+    run = draft_run(workspace, tier)
+    keep_seen(workspace.folder, workspace.plan.dataset, workspace.output.run(run.run_id))
+    workspace.runs.add(run)
+    return run
+
+
+def draft_run(workspace: Workspace, tier: RunTier) -> Run:
+    """Check the plan against the rows, and describe the run that it would make. Nothing is recorded."""
     compiled, plan = workspace.compiled, workspace.plan
     constant = _constant(workspace)
     _check_against_rows(workspace, tier, constant)
     shaping = [key for key in compiled.departures if first_stage(key) in ("prepare", "train")]
-    run = Run(
+    return Run(
         run_id=new_run_id(),
         status="running",
         tier=tier,
@@ -76,9 +84,6 @@ def begin_run(workspace: Workspace, tier: RunTier) -> Run:
         constant=constant,
         environment=describe_environment(workspace.folder, {}),
     )
-    keep_seen(workspace.folder, plan.dataset, workspace.output.run(run.run_id))
-    workspace.runs.add(run)
-    return run
 
 
 def fit_run(workspace: Workspace, run: Run) -> Run:
@@ -90,12 +95,17 @@ def fit_run(workspace: Workspace, run: Run) -> Run:
         raise refuse(f"run {run.run_id} is training in another process")
     with locked(lock):
         try:
+            if run.status != "running":
+                workspace.runs.update(run.run_id, status="running", error=None)
             return workspace.runs.update(run.run_id, **_fitted(workspace, run), finished=now())
         except BaseException as error:
-            # Another exception's text might quote a row.
-            cause = str(error) if isinstance(error, Refusal) else type(error).__name__
-            workspace.runs.update(run.run_id, status="failed", error=cause)
+            workspace.runs.update(run.run_id, status="failed", error=cause_of(error))
             raise
+
+
+def cause_of(error: BaseException) -> str:
+    """What a record may say of an error. The text of any but a Refusal might quote a row."""
+    return str(error) if isinstance(error, Refusal) else type(error).__name__
 
 
 def _fitted(workspace: Workspace, run: Run) -> dict[str, Any]:
@@ -123,6 +133,8 @@ def _fitted(workspace: Workspace, run: Run) -> dict[str, Any]:
     weights, selection = fitted.candidates[-1], None
     if task.training.select_by:
         weights, selection = select(workspace, run, task.training.select_by, fitted.candidates)
+    # The machine is the one that trained, and the revision is the one that the plan came from.
+    revision = run.environment.model_dump(include={"git_sha", "git_dirty"})
     return {
         "status": "finished",
         "error": None,
@@ -130,7 +142,7 @@ def _fitted(workspace: Workspace, run: Run) -> dict[str, Any]:
         "weights_hash": workspace.digest(weights),
         "selection": selection,
         "seconds": round(time.monotonic() - started, 3),
-        "environment": run.environment.model_copy(update={"torch": describe_torch()}),
+        "environment": describe_environment(workspace.folder, describe_torch()).model_copy(update=revision),
         **{name: getattr(fitted, name) for name in ("steps", "device", "facts", "curve")},
     }
 

@@ -11,6 +11,7 @@ from maatml.plan.compiled import Compiled
 from maatml.plan.compiler import compile_plan
 from maatml.plan.overrides import spell
 from maatml.plan.schema import Plan
+from maatml.plan.sweeps import refuse_launch
 from maatml.records.corpus import CorpusLock
 from maatml.records.evaluations import Evaluations
 from maatml.records.ledger import Ledger
@@ -37,7 +38,14 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: Folder, overrides: Sequence[str] = ()) -> "Workspace":
+        refuse_launch(overrides)
         return cls(compile_plan(folder, overrides))
+
+    def under(self, compiled: Compiled) -> "Workspace":
+        """The same folder and splits, under another plan that deals the rows alike."""
+        other = Workspace(compiled, self._populations, self._digests)
+        other.corpus = self.corpus
+        return other
 
     def at_threshold(self, threshold: float | None) -> "Workspace":
         """The same folder, with its threshold overridden if that differs."""
