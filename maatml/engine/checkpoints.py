@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,6 +39,15 @@ def checkpoints(directory: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.partition("-")[2]))
 
 
+@contextmanager
+def staged_weights(target: Path) -> Iterator[Path]:
+    """A staged folder whose files follow the umask: safetensors lets only their owner read its own."""
+    with staged_folder(target) as draft:
+        yield draft
+        for file in draft.rglob("*.safetensors"):
+            file.chmod(draft.stat().st_mode & 0o666)
+
+
 def read_progress(directory: Path, steps: int) -> Progress:
     """How far the run in `directory` got."""
     if not (found := checkpoints(directory)):
@@ -61,7 +72,7 @@ def write_checkpoint(learner: Learner, directory: Path, progress: Progress) -> N
             else:
                 plain.setdefault(index, {})[key] = value
     scaler = learner.trainer.precision_plugin.state_dict()
-    with staged_folder(directory / f"checkpoint-{progress.step}") as draft:
+    with staged_weights(directory / f"checkpoint-{progress.step}") as draft:
         (draft / MODEL).mkdir()
         learner.save(draft / MODEL)
         save_file({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, draft / _TENSORS)

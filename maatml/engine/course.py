@@ -18,7 +18,6 @@ from maatml.engine.loggers import log_point
 from maatml.engine.schedule import Schedule
 from maatml.errors import Refusal, refuse
 from maatml.progress import Advance
-from maatml.records.files import staged_folder
 
 
 @dataclass(eq=False)
@@ -65,7 +64,7 @@ class Course(Callback):
             raise refuse(f"the learner stopped training after {self._step - 1:,} steps")
         if trainer.is_global_zero:
             self._ready_to_save()
-            with staged_folder(self.directory / checkpoints.MODEL) as draft:
+            with checkpoints.staged_weights(self.directory / checkpoints.MODEL) as draft:
                 self.learner.save_final(draft)
             checkpoints.prune(self.directory, self.schedule.training.keep_checkpoints)
 

@@ -119,10 +119,12 @@ class SupervisedLearner(Learner):
         self.network.save(folder)
 
     def facts(self) -> dict[str, JsonValue]:
+        training = self.task.training
+        length = "max_steps" if training.max_steps else "epochs"
         facts: dict[str, JsonValue] = {
             "parameters": sum(parameter.numel() for parameter in self.parameters()),
             "sharpness": self.network.design.sharpness,
-            **self.task.training.model_dump(include={"epochs", "batch_size", "learning_rate"}),
+            **training.model_dump(include={length, "batch_size", "learning_rate"}),
         }
         if self.task.base_model:
             facts |= {"base_model_revision": self.revision, "truncated_rows": self.truncated[0]}

@@ -66,6 +66,7 @@ def test_the_newest_checkpoints_are_kept_without_frozen_weights(job, tmp_path):
         "learner/head.weight", "learner/head.bias", "learner/seen",
     }  # fmt: skip
     assert {path.suffix for path in tmp_path.rglob("*.*")} == {".safetensors", ".json", ".csv"}
+    assert len({path.stat().st_mode for path in tmp_path.rglob("*.*")}) == 1
 
 
 def test_a_pretrained_model_trains_in_training_mode_and_validates_out_of_it(job):
