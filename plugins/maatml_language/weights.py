@@ -1,0 +1,139 @@
+"""What a saved model folder holds: files that transformers or peft loads, and a card for the predictor."""
+
+from copy import copy
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import BaseModel, ConfigDict
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from maatml.registry import refuse
+from maatml_language.linear import shared_weights
+from maatml_language.pretrained import Source, hushed
+from maatml_language.settings import Lora
+
+BASE = "base"
+"""Where an adapter keeps a base model that is not on the hub."""
+
+_CARD = "language.json"
+_ADAPTER = "adapter_model.safetensors"
+
+
+class Card(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    schema_version: Literal["language-model/v1"] = "language-model/v1"
+    base_revision: str | None
+    max_input_tokens: int
+    max_new_tokens: int
+    ends: tuple[int, ...]
+    """The tokens that close an answer."""
+    is_adapter: bool = False
+    merged: tuple[str, ...] = ()
+    """The only weights that differ from the base model's, if an adapter was merged into it."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        if not (folder / _CARD).is_file():
+            raise refuse("these weights are not those of a language model that maatml trained", file=folder)
+        return cls.model_validate_json((folder / _CARD).read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / _CARD).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+class Adapter:
+    """LoRA layers, put into the model in place."""
+
+    def __init__(self, model: Any, lora: Lora) -> None:
+        from peft import LoraConfig, get_peft_model
+        from transformers.pytorch_utils import Conv1D
+
+        names = [name for name, _ in model.named_modules()]
+        for target in lora.target_modules:
+            if target != "all-linear" and not any(f".{name}".endswith(f".{target}") for name in names):
+                kinds = torch.nn.Linear | Conv1D
+                linear = {
+                    name.rpartition(".")[2] for name, it in model.named_modules() if isinstance(it, kinds)
+                }
+                raise refuse(
+                    f"training.lora.target_modules names '{target}', which the base model lacks",
+                    fix=f"Choose from: {', '.join(sorted(linear))}.",
+                )
+        named = [] if "all-linear" in lora.target_modules else list(lora.target_modules)
+        config = LoraConfig(
+            task_type="SEQ_2_SEQ_LM" if model.config.is_encoder_decoder else "CAUSAL_LM",
+            r=lora.r,
+            lora_alpha=lora.alpha,  # type: ignore[arg-type]
+            lora_dropout=lora.dropout,
+            target_modules=named or "all-linear",
+            fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
+        )
+        self.dtype = model.dtype
+        self.model, self.wrapped = model, get_peft_model(model, config)
+        self.layers = {name: it for name, it in model.named_modules() if hasattr(it, "base_layer")}
+
+    @property
+    def is_mergeable(self) -> bool:
+        """An adapter on weights that two layers share would, once merged, change both."""
+        return shared_weights(self.model).isdisjoint(it.weight.data_ptr() for it in self.layers.values())
+
+    def save(self, folder: Path, base: Source) -> None:
+        from peft import get_peft_model_state_dict
+
+        config: Any = copy(self.wrapped.peft_config["default"])
+        config.base_model_name_or_path = BASE if base.is_local else base.name
+        config.revision = None if base.is_local else base.revision
+        config.target_modules = sorted(config.target_modules)  # A set is written in an order of its own.
+        config.inference_mode = True
+        config.save_pretrained(str(folder))
+        tensors = get_peft_model_state_dict(self.wrapped, save_embedding_layers=False)
+        save_file(
+            {name: it.contiguous() for name, it in tensors.items()}, folder / _ADAPTER, {"format": "pt"}
+        )
+
+    def base_weights(self) -> dict[str, Tensor]:
+        return {
+            name.replace(".base_layer.", "."): it.to(self.dtype) if it.dtype == torch.bfloat16 else it
+            for name, it in self.model.state_dict().items()
+            if ".lora_" not in name
+        }
+
+    @torch.no_grad()
+    def merged_weights(self) -> dict[str, Tensor]:
+        """Copies, so that training can go on."""
+        return {
+            f"{name}.weight": (layer.weight + layer.get_delta_weight("default")).to("cpu", layer.weight.dtype)
+            for name, layer in self.layers.items()
+        }
+
+
+def save_whole(model: Any, folder: Path, weights: dict[str, Tensor] | None = None) -> None:
+    with hushed():
+        model.save_pretrained(folder, state_dict=weights)
+
+
+def with_adapter(model: Any, folder: Path) -> Any:
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(model, folder)
+
+
+def swap_adapter(wrapped: Any, folder: Path) -> None:
+    from peft import set_peft_model_state_dict
+
+    set_peft_model_state_dict(wrapped, load_file(folder / _ADAPTER))
+
+
+def swap_weights(model: Any, folder: Path, names: tuple[str, ...]) -> bool:
+    """Read just these weights into the model. False if the files spell their names in another way."""
+    parameters, remaining = dict(model.named_parameters()), set(names)
+    for file in folder.glob("model*.safetensors"):
+        with safe_open(file, "pt") as stored:
+            for name in remaining.intersection(stored.keys(), parameters):
+                parameters[name].detach().copy_(stored.get_tensor(name))
+                remaining.remove(name)
+    return not remaining
