@@ -1,0 +1,26 @@
+"""The command that has a teacher label prompts."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from maatml.cli.options import BUILD, Bare, Folder, Set, overrides
+from maatml.cli.shell import Result, command
+
+
+@command("distill", BUILD)
+def distill(
+    folder: Folder,
+    bare: Bare = None,
+    prompts: Annotated[Path | None, Option(metavar="F", help="In place of distill.prompt_source.")] = None,
+    replay: Annotated[bool, Option("--replay", help="Use cached replies only, and no network.")] = False,
+    given: Set = None,
+) -> Result:
+    """Have a teacher label a pool of prompts, and keep what the validator passes."""
+    from maatml.render.distillation import distillation_view
+    from maatml.steps.distillation import distill
+
+    record = distill(folder, prompts=prompts, replay=replay, overrides=overrides(bare, given))
+    status = "pass" if record.kept and not record.failed else "investigate"
+    return Result(record, distillation_view(record), status)  # type: ignore[arg-type]

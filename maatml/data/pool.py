@@ -1,0 +1,112 @@
+"""A pool of prompts for a teacher to label, and the proof that it stands apart from held-out rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from maatml.cells import Row
+from maatml.data.batch import Batch, not_utf8
+from maatml.data.contents import Contents, decode_structures
+from maatml.data.fingerprints import Hashes, among, distinct, hash_texts
+from maatml.data.preparation import prepare
+from maatml.data.prepared import prepared_folder, split_file, staleness
+from maatml.data.sources import find_sources
+from maatml.data.tables import is_delimited, read_batches
+from maatml.errors import Problem, Refusal, listing, refuse
+from maatml.plan.dataset import Dataset
+from maatml.task import MESSAGES
+
+LABELLED_BY = "labelled_by_model"
+"""The field in which a distilled row names its teacher."""
+
+_POPULATIONS = {"val_samples": "val", "benchmark_samples": "test", "blind_samples": "blind"}
+
+
+@dataclass(frozen=True)
+class Pool:
+    file: Path
+    lines: list[int]
+    rows: list[Row]
+    marks: dict[str | None, Hashes]
+    """Each row's hash of every field that groups it and, under None, of its model input."""
+
+    @classmethod
+    def read(cls, file: Path, dataset: Dataset) -> Self:
+        lines, rows, parts = list[int](), list[Row](), []
+        for batch in _lines(file, dataset) if file.suffix.lower() == ".txt" else _table(file, dataset):
+            contents = Contents(batch, dataset)
+            if not (has_text := contents.has_text()).all():
+                raise batch.lacks(dataset.request_field or MESSAGES, int(has_text.argmin()))
+            # Without its groups a row could not be checked here, and `prepare` would refuse it later.
+            for field in dataset.required_fields():
+                if "" in (cells := contents.keys(field)):
+                    raise batch.lacks(field, cells.index(""))
+            lines += batch.lines
+            rows += batch.rows()
+            parts.append(_marks(contents))
+        return cls(file, lines, rows, {name: np.concatenate([it[name] for it in parts]) for name in parts[0]})
+
+    @property
+    def inputs(self) -> list[int]:
+        return list(map(int, self.marks[None]))
+
+    def refuse_overlap(self, folder: Path, dataset: Dataset) -> None:
+        held: dict[tuple[str, str | None], list[Hashes]] = {}
+        for population, batch, counts in _held_out(folder, dataset):
+            marks = _marks(Contents(batch, dataset))
+            for field in (None, *dataset.boundaries(population)):
+                held.setdefault((population, field), []).append(marks[field][counts])
+        problems = []
+        for (population, field), hashes in held.items():
+            shared = among(self.marks[field], distinct(np.concatenate(hashes)))
+            if lines := np.array(self.lines)[shared].tolist():
+                what = f"their {field}" if field else "their text"
+                name = "the benchmark" if population == "test" else population
+                message = f"{len(lines):,} of the prompts share {what} with {name}, on lines {listing(lines)}"
+                problems.append(Problem(message, self.file, lines[0], "Remove them from the pool."))
+        if problems:
+            raise Refusal(*problems)
+
+
+def _marks(contents: Contents) -> dict[str | None, Hashes]:
+    groups = {field: hash_texts(contents.keys(field)) for field in contents.dataset.group_fields()}
+    return {None: contents.inputs(), **groups}  # type: ignore[dict-item]
+
+
+def _table(file: Path, dataset: Dataset) -> Iterator[Batch]:
+    for batch in read_batches(file, (), dataset.named_fields()):
+        if is_delimited(file):
+            decode_structures(batch, dataset)
+        yield batch
+
+
+def _lines(file: Path, dataset: Dataset) -> Iterator[Batch]:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_utf8(file) from None
+    if "\0" in text:
+        raise not_utf8(file)
+    prompts = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if not prompts:
+        raise refuse("it has no prompts", file=file)
+    yield Batch(file, list(prompts), {dataset.request_field or MESSAGES: list(prompts.values())})
+
+
+def _held_out(folder: Path, dataset: Dataset) -> Iterator[tuple[str, Batch, list[bool]]]:
+    """The rows of the held-out files and those that are dealt to join them, and which of them count."""
+    for source in find_sources(folder, dataset):
+        for batch in _table(source.path, dataset) if source.role in _POPULATIONS else ():
+            yield _POPULATIONS[source.role], batch, [True] * len(batch)
+    if not (dataset.seed_samples and (any(dataset.split_ratios[1:]) or dataset.pins.fields())):
+        return
+    if staleness(folder, dataset):
+        prepare(folder, dataset)
+    for name in ("val", "test"):
+        split = split_file(prepared_folder(folder), name)
+        for batch in _table(split, dataset) if split.stat().st_size else ():
+            # A row that an earlier pass labelled was dealt here from the pool itself.
+            yield name, batch, [teacher is None for teacher in batch.column(LABELLED_BY)]
