@@ -23,7 +23,8 @@ WriteTools = Annotated[str | None, Option(metavar="A,B", help="Tools that write,
 Moved = Annotated[
     list[Path] | None, Option("--traces", metavar="F", help="Where the traces are now. May be repeated.")
 ]
-Results = Annotated[Path | None, Option(metavar="F", help="A table of scores, or traces that hold rewards.")]
+_RESULTS = "A table of scores, or traces that hold rewards."
+Results = Annotated[Path | None, Option(metavar="F", help=_RESULTS)]
 
 
 @command("catalog", group=group)
@@ -98,6 +99,22 @@ def create(
     if created.report:
         view.append(Code(typed("gate", created.report, "--policy", "POLICY.yaml")))
     return Result(created.cohort, view, "pass" if created.cohort.ready else "investigate")
+
+
+@command("score", group=group)
+def score(
+    cohort: CohortFile,
+    scores: Annotated[Path, Argument(metavar="SCORES", help=_RESULTS)],
+    out: Annotated[Path | None, Option(metavar="REPORT", help="For `gate` and `compare`.")] = None,
+) -> Result:
+    """Measure a model on a frozen cohort. Exits 2 if, by these scores, the cohort is not ready."""
+    from maatml.render.receipts import receipt_view
+    from maatml.steps.cohort_creation import score_cohort
+
+    report = score_cohort(cohort, scores, out)
+    return Result(
+        report, receipt_view(report), "pass" if report.cohort and report.cohort.ready else "investigate"
+    )
 
 
 @command("tag", group=group)

@@ -9,10 +9,11 @@ from maatml.cohorts.marks import Marks, mark_of, marked, outcomes_of
 from maatml.cohorts.readiness import blocking, needs_of, scored_tasks, shifts_since, stability_of
 from maatml.cohorts.selection import select
 from maatml.cohorts.strata import Tags, alike
+from maatml.cohorts.tags import respelt
 from maatml.digests import digest_value
 from maatml.measure.measuring import measurement
 from maatml.plan.cohort import CohortSettings
-from maatml.records.cohorts import Bounds, Cohort, Member, SplitContract
+from maatml.records.cohorts import Bounds, Cohort, Judged, Member, SplitContract
 from maatml.records.reports import Method
 
 
@@ -24,9 +25,11 @@ def assemble(
     marks: Marks | None = None,
     earlier: Cohort | None = None,
 ) -> Cohort:
-    drawn = select(catalog.executions, settings, tags or {}, earlier)
+    known = [*sorted(settings.named), *((it.axis, it.value) for it in (earlier.strata if earlier else ()))]
+    tags = respelt(tags or {}, [value for axis, value in known if axis == "tag"])
+    drawn = select(catalog.executions, settings, tags, earlier)
     is_scored_apart = marks is not None or bool(earlier and earlier.scored_by == "scores")
-    members = _rescored(drawn.members, marks or {}, earlier) if is_scored_apart else drawn.members
+    members = _scored_apart(drawn.members, marks or {}, earlier) if is_scored_apart else drawn.members
     strata = drawn.census.strata(members, drawn.tags)
     available = sum(cell.tickets.count(" ") + 1 for cell in drawn.cells)
 
@@ -54,6 +57,27 @@ def assemble(
         planned_size=drawn.worth,
         cells=drawn.cells,
     )
+
+
+def rescored(cohort: Cohort, marks: Marks) -> Cohort:
+    """The same runs and weights under another model's scores, with readiness judged on those alone."""
+    members = [marked(member, mark_of(member, marks)) for member in cohort.selection]
+    estimates = estimates_of(members)
+    stability = stability_of(
+        estimates, scored_tasks(members), cohort.settings.tolerance, _before_latest(members)
+    )
+    needs = needs_of(members, cohort.strata, estimates, stability, cohort.available)
+    judged = {"ready": not needs, "blocking": blocking(needs), "needs": needs, "stability": stability}
+    return cohort.model_copy(update=judged | {"selection": tuple(members), "estimates": estimates})
+
+
+def _before_latest(members: Sequence[Member]) -> Judged | None:
+    """What these scores said before the latest increment that brought a new task."""
+    weighted = sorted((it for it in members if it.weight), key=lambda it: -it.batch)
+    latest = max({it.task: it.batch for it in weighted}.values(), default=0)
+    earlier = [it for it in weighted if it.batch < latest]
+    values = {name: bounds.estimate for name, bounds in estimates_of(earlier).items()}
+    return Judged(tasks=scored_tasks(earlier), estimates=values, stable=True) if values else None
 
 
 def estimates_of(members: Sequence[Member]) -> dict[str, Bounds]:
@@ -87,7 +111,7 @@ def _kept(value: float) -> float:
     return float(f"{value:.12g}")
 
 
-def _rescored(members: Sequence[Member], marks: Marks, earlier: Cohort | None) -> list[Member]:
+def _scored_apart(members: Sequence[Member], marks: Marks, earlier: Cohort | None) -> list[Member]:
     """A scorer's marks are never mixed with the traces' own rewards, which may be another model's."""
     kept = {it.id for it in earlier.selection} if earlier and earlier.scored_by == "scores" else set()
     found = ((member, mark_of(member, marks)) for member in members)

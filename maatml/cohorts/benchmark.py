@@ -10,7 +10,6 @@ import msgspec
 from maatml.cells import compact_json
 from maatml.cohorts.catalog import Catalog
 from maatml.cohorts.entries import payloads
-from maatml.cohorts.span_trees import is_model_call, root_of
 from maatml.cohorts.spans import plain
 from maatml.cohorts.strata import behaviours
 from maatml.measure.scoring import WEIGHT_FIELD
@@ -51,7 +50,7 @@ def benchmark_rows(members: Sequence[Member], catalog: Catalog) -> Iterator[dict
 
 def _places(name: str, catalog: Catalog) -> list[Place]:
     if spans := catalog.spans.get(name):
-        return [span.place for span in [*filter(is_model_call, spans)] or [root_of(spans)]]
+        return [span.place for span in spans]
     return [catalog.places[name]]
 
 

@@ -1,7 +1,9 @@
 """Trace files of any format, streamed into a catalog of metadata."""
 
+import gc
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,12 +50,24 @@ _SIMULATIONS = msgspec.json.Decoder(_Simulations)
 def read_catalog(paths: Iterable[Path], settings: CohortSettings, skip_malformed: bool = False) -> Catalog:
     reader = _Reader(settings, skip_malformed)
     files = reader.catalog.files = trace_files(paths)
-    with track("Reading traces", sum(file.stat().st_size for file in files)) as advance:
+    with track("Reading traces", sum(file.stat().st_size for file in files)) as advance, _collector_paused():
         for file in files:
             for place, data in entries(file):
                 reader.read(place, data)
                 advance(len(data))
     return reader.finish()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A catalog has no cycles, and looking for them among its runs costs a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Reader:
@@ -134,7 +148,7 @@ class _Reader:
             raise Excluded("duplicate")
         else:
             message = f"{_subject(place)} has the id '{run.id}' of another, at {self.catalog.places[run.id]}"
-            fix = "Give each run its own id. To compare two models, pass the second one's traces as --scores."
+            fix = "Give each run its own id. A second model's traces go to `cohort score`."
             raise refuse(message, file=place.file, line=place.line, fix=fix)
 
     def _exclude(self, place: Place, fault: Excluded | Malformed) -> None:

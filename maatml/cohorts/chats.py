@@ -75,7 +75,7 @@ class _Transcript:
     def __init__(self, messages: Sequence[_Message], reads_replies: bool) -> None:
         self.calls: list[str] = []
         self.failed: list[bool | None] = []
-        self.open: list[tuple[Identifier, int]] = []
+        self.open: dict[Identifier, list[int]] = {}
         self.has_blocks = False
         turns = 0
         for message in messages:
@@ -108,16 +108,14 @@ class _Transcript:
                 self._call(block.id, block.name)
 
     def _call(self, call_id: Identifier, name: str | None) -> None:
-        self.open.append((call_id, len(self.calls)))
+        self.open.setdefault(call_id, []).append(len(self.calls))
         self.calls.append(name or "")
         self.failed.append(None)
 
     def _result(self, call_id: Identifier, failed: bool) -> None:
         # Ids repeat within a run, so a result belongs to the latest call that has none.
-        for at in range(len(self.open) - 1, -1, -1):
-            if self.open[at][0] == call_id:
-                self.failed[self.open.pop(at)[1]] = failed
-                return
+        if waiting := self.open.get(call_id):
+            self.failed[waiting.pop()] = failed
 
 
 def read_chat(chat: Chat, data: Data, toolbox: Toolbox, allow_payload: bool) -> tuple[str, Execution]:

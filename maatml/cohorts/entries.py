@@ -43,8 +43,7 @@ def entries(file: Path) -> Iterator[tuple[Place, Data]]:
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise refuse("it is UTF-16, and JSON must be UTF-8", file=file, fix="Save it as UTF-8.")
         skipped = stream.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        first = start[skipped:].lstrip().partition(b"\n")[0].rstrip()
-        if file.suffix.lower() not in _LINES and not (first.startswith(b"{") and first.endswith(b"}")):
+        if _is_one_document(file, start[skipped:].lstrip().partition(b"\n")[0].rstrip()):
             yield from _unpacked(Place(file), stream.read(MAX_ENTRY_BYTES))
             return
         number = 0
@@ -54,6 +53,13 @@ def entries(file: Path) -> Iterator[tuple[Place, Data]]:
                 yield Place(file, number), line
             else:
                 yield from _unpacked(Place(file, number), line)
+
+
+def _is_one_document(file: Path, first_line: bytes) -> bool:
+    """Either kind is often saved under the other's suffix."""
+    if file.suffix.lower() in _LINES:
+        return first_line in (b"[", b"{", b"[{")
+    return not (first_line.startswith(b"{") and first_line.endswith(b"}"))
 
 
 def _unpacked(place: Place, data: bytes) -> Iterator[tuple[Place, Data]]:

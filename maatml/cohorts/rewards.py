@@ -48,12 +48,10 @@ def tau_reasons(info: Raw) -> tuple[str, ...]:
 def tau2_reasons(reward_info: Raw) -> tuple[float | None, tuple[str, ...]]:
     """The reward, and the parts and checks that fell short."""
     found = decoded(_TAU2, reward_info) or _Tau2Reward()
-    reasons = list(_fell_short(found.reward_breakdown or {}))
-    for kind in _CHECKS:
-        checks = getattr(found, kind) or ()
-        if (met := sum(bool(check.met or check.action_match) for check in checks)) < len(checks):
-            reasons.append(f"{kind}:{met}/{len(checks)}")
-    return found.reward, tuple(reasons)
+    unmet = (
+        kind for kind in _CHECKS if not all(it.met or it.action_match for it in getattr(found, kind) or ())
+    )
+    return found.reward, (*_fell_short(found.reward_breakdown or {}), *(f"unmet:{kind}" for kind in unmet))
 
 
 def _fell_short(parts: dict[str, float | None]) -> tuple[str, ...]:

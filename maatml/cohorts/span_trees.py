@@ -4,7 +4,16 @@ from collections.abc import Iterable
 
 from maatml.cells import as_number
 from maatml.cohorts.behaviour import Excluded, Malformed, Toolbox, code, recovery_of
-from maatml.cohorts.spans import EVAL_ROW, KIND, OPERATION, RESPONSE_ID, TASK_NAMES, TOOL_NAMES, Span
+from maatml.cohorts.spans import (
+    EVAL_ROW,
+    KIND,
+    OPERATION,
+    RESPONSE_ID,
+    TASK_NAMES,
+    TOOL_NAMES,
+    Span,
+    is_tool_call,
+)
 from maatml.records.cohorts import Execution
 
 _MODEL_CALLS = ("chat", "text_completion", "generate_content")
@@ -21,7 +30,7 @@ def root_of(spans: list[Span]) -> Span:
     return min(spans, key=lambda span: (span.parent is not None, span.parent in known))
 
 
-def is_model_call(span: Span) -> bool:
+def _is_model_call(span: Span) -> bool:
     return span.attributes.get(KIND) == "LLM" or span.attributes.get(OPERATION) in _MODEL_CALLS
 
 
@@ -30,15 +39,11 @@ def read_trace(trace: str, spans: list[Span], toolbox: Toolbox) -> tuple[str, Ex
     is_openinference = _first(spans, [KIND]) is not None
     if not (is_openinference or _first(spans, [OPERATION])):
         raise Excluded("no_agent_span")
-    used = [
-        it
-        for it in spans
-        if it.attributes.get(KIND) == "TOOL" or it.attributes.get(OPERATION) == "execute_tool"
-    ]
+    used = [span for span in spans if is_tool_call(span.attributes)]
     calls = [_first([span], TOOL_NAMES) or "" for span in used]
     tools, mode = toolbox.use(calls)
     # A framework and the client beneath it may each record the same call, one inside the other.
-    model_calls = {span.id: span for span in spans if is_model_call(span)}
+    model_calls = {span.id: span for span in spans if _is_model_call(span)}
     turns = [span for span in model_calls.values() if span.parent not in model_calls]
     run = Execution(
         id=trace,

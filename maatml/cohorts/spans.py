@@ -1,7 +1,8 @@
 """OpenTelemetry and OpenInference spans, as OTLP JSON, a Tempo export or a flat list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -71,7 +72,7 @@ class Span(NamedTuple):
     id: str
     parent: str | None
     failed: bool
-    attributes: dict[str, str]
+    attributes: Mapping[str, str]
     evaluations: tuple[tuple[str | None, ...], ...]
     place: Place
 
@@ -104,9 +105,9 @@ def read_span(place: Place, data: Data) -> tuple[str, Span]:
         raise Malformed("a span has no trace id, or no id of its own")
     attributes = _metadata(wire.attributes)
     if wire.span_kind in ("TOOL", "LLM", "AGENT", "CHAIN"):
-        attributes.setdefault(KIND, str(wire.span_kind))
-    if attributes.get(KIND) == "TOOL" or attributes.get(OPERATION) == "execute_tool":
-        attributes.setdefault(TOOL_NAMES[-1], (wire.name or "").removeprefix("execute_tool "))
+        attributes = {KIND: str(wire.span_kind), **attributes}
+    if is_tool_call(attributes) and attributes.keys().isdisjoint(TOOL_NAMES):
+        attributes = {TOOL_NAMES[0]: (wire.name or "").removeprefix("execute_tool "), **attributes}
     status = wire.status.code or wire.status.status_code if isinstance(wire.status, _Status) else wire.status
     failed = str(status or wire.status_code).upper().endswith(("2", "ERROR")) or ERROR_TYPE in attributes
     notes = [attributes, *(_metadata(it.attributes) for it in wire.events or wire.span_events or ())]
@@ -118,14 +119,23 @@ def read_span(place: Place, data: Data) -> tuple[str, Span]:
     return trace, Span(start, own, parent, failed, attributes, evaluations, place)
 
 
-def _metadata(attributes: _Attributes) -> dict[str, str]:
+def _metadata(attributes: _Attributes) -> Mapping[str, str]:
     pairs = (
         attributes.items()
         if isinstance(attributes, dict)
         else ((it.key, it.value) for it in attributes or ())
     )
-    found = {key: as_text(plain(decoded(_VALUE, raw))) for key, raw in pairs if key in _METADATA}
-    return {key: value for key, value in found.items() if value}
+    return _shared(tuple((key, bytes(raw)) for key, raw in pairs if key in _METADATA))
+
+
+@lru_cache(maxsize=4096)
+def _shared(pairs: tuple[tuple[str, bytes], ...]) -> Mapping[str, str]:
+    """Most spans say the same as many others, and every span is kept until the last file is read."""
+    return {key: text for key, raw in pairs if (text := as_text(plain(decoded(_VALUE, raw))))}
+
+
+def is_tool_call(attributes: Mapping[str, str]) -> bool:
+    return attributes.get(KIND) == "TOOL" or attributes.get(OPERATION) == "execute_tool"
 
 
 def plain(value: object) -> object:

@@ -1,15 +1,16 @@
 """A reviewer's own tags. None is ever inferred."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
+from unicodedata import normalize
 
 import msgspec
 from pydantic import BeforeValidator, RootModel, ValidationError
 
 from maatml.cells import as_text
 from maatml.cohorts.strata import Tags
-from maatml.data.tables import read_rows
 from maatml.errors import refuse
 from maatml.plan.cohort import split_commas
 from maatml.plan.documents import read_document, read_text
@@ -45,11 +46,25 @@ def joined(first: Tags, second: Tags) -> Tags:
     return {name: tuple(sorted({*first.get(name, ()), *second.get(name, ())})) for name in {*first, *second}}
 
 
+def respelt(tags: Tags, preferred: Sequence[str]) -> Tags:
+    """One spelling for each tag, so that a run tagged `Money` is not missed when `money` is saturated."""
+    spellings: dict[str, str] = {}
+    for tag in (*preferred, *sorted({tag for given in tags.values() for tag in given}, reverse=True)):
+        spellings.setdefault(_folded(tag), tag)
+    return {name: tuple(sorted({spellings[_folded(tag)] for tag in given})) for name, given in tags.items()}
+
+
+def _folded(tag: str) -> str:
+    return normalize("NFKC", tag).casefold()
+
+
 def _mappings(file: Path) -> list[tuple[int | None, object]]:
     if file.suffix.lower() in (".yaml", ".yml"):
         return [(None, read_document(file).plain())]
     if file.suffix.lower() == ".json":
         return [(None, _from_json(file))]
+    from maatml.data.tables import read_rows
+
     rows = read_rows(file, ["sample_id", "tags"])
     return [(line, {as_text(row.get("sample_id")): row.get("tags")}) for line, row in rows]
 

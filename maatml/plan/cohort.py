@@ -1,13 +1,14 @@
 """The settings of a cohort, from options or from a YAML file."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from maatml.errors import refuse, suggest
-from maatml.plan.overrides import parse_override, spell
+from maatml.plan.overrides import Override, parse_override, spell
 from maatml.plan.tree import Node, Origin
 from maatml.plan.validation import validated
 from maatml.settings import Name, Names, Seed, Settings, Share
@@ -106,29 +107,37 @@ _FROZEN = ("seed", "axes", "holdout", "read_tools", "write_tools", "allow_payloa
 def compile_request(
     file: Path | None, options: Mapping[str, object], overrides: Sequence[str] = ()
 ) -> CohortRequest:
-    """Options lie over the file, and overrides over both. An option that is None was not given."""
-    typed = [f"{name}={spell(value)}" for name, value in options.items() if value is not None]
-    changes = [parse_override(text) for text in (*typed, *overrides)]
+    """Overrides lie over the file, and options over both. An option that is None was not given."""
+    changes = [parse_override(text) for text in overrides]
+    given = {name: _option(name, value) for name, value in options.items() if value is not None}
+    tree = _composed(file, changes).merged(Node(given, Origin("options")))
+    request = validated(CohortRequest, tree)
+    folder, placed = file.parent if file else Path(), dict[str, object]()
+    for name in set(_PATHS).difference(given, (change.name for change in changes)):
+        if isinstance(paths := getattr(request, name), str):
+            placed[name] = str(folder / paths)
+        elif paths:
+            placed[name] = tuple(str(folder / path) for path in paths)
+    return request.model_copy(update=placed)
+
+
+def _composed(file: Path | None, changes: Sequence[Override]) -> Node:
     if file is None:
-        tree = Node({}, Origin("options"))
-        for change in changes:
-            tree = (
-                tree.without(*change.key) if change.deletes else tree.merged(change.node().under(change.key))
-            )
-        return validated(CohortRequest, tree)
+        settings = (change.node().under(change.key) for change in changes)
+        return reduce(Node.merged, settings, Node({}, Origin("options")))
 
     from maatml.plan.composition import compose
 
     if not file.is_file():
         raise refuse("no such file", file=file)
-    request = validated(CohortRequest, compose(file, changes).tree)
-    placed: dict[str, object] = {}
-    for name in set(_PATHS).difference(change.name for change in changes):
-        if isinstance(paths := getattr(request, name), str):
-            placed[name] = str(file.parent / paths)
-        elif paths:
-            placed[name] = tuple(str(file.parent / path) for path in paths)
-    return request.model_copy(update=placed)
+    return compose(file, changes).tree
+
+
+def _option(name: str, value: object) -> Node:
+    origin = Origin(f"--{name.replace('_', '-')}")
+    if isinstance(value, list | tuple):
+        return Node([Node(str(item), origin) for item in value], origin)
+    return Node(str(value), origin)
 
 
 def check_drift(settings: CohortSettings, earlier: CohortSettings, file: Path) -> None:

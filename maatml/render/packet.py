@@ -11,7 +11,6 @@ from maatml.render import cohorts
 from maatml.render.blocks import (
     ABSENT,
     Banner,
-    Bar,
     Cell,
     Heading,
     Link,
@@ -73,14 +72,12 @@ def _results(packet: Packet) -> View:
 
 
 def _coverage(packet: Packet) -> View:
+    yield Text("The last columns are weighted mean scores. A small stratum's is only a hint.", "quiet")
     rows = []
     for stratum in packet.cohort.strata:
-        name, *counts = cohorts.stratum_row(stratum)
         means = (side.by_stratum.get(stratum.name) for side in packet.sides)
-        share = Bar(stratum.selected / stratum.available) if stratum.available else ABSENT
-        rows.append((name, share, *counts, *(ABSENT if it is None else f"{it:.2f}" for it in means)))
-    first, *rest = cohorts.STRATUM_COLUMNS
-    yield Table((first, "share selected", *rest, *(side.name for side in packet.sides)), rows)
+        rows.append((*cohorts.stratum_row(stratum), *(ABSENT if it is None else f"{it:.2f}" for it in means)))
+    yield Table((*cohorts.STRATUM_COLUMNS, *(side.name for side in packet.sides)), rows)
 
 
 def _reasons(sides: Sequence[Side]) -> View:
@@ -98,36 +95,34 @@ def _runs(packet: Packet, locate: Locate) -> View:
     )
     by_run = zip(*(side.members for side in packet.sides), strict=True)
     rows = []
-    for results in sorted(by_run, key=lambda its: (min(_gain(its), 0), _gain(its) == 0, its[-1].score or 0)):
+    for results in sorted(by_run, key=lambda its: (min(_gain(its), 0), its[-1].score or 0)):
         run, trace = results[0], packet.traces.get(results[0].id)
-        scores = [
-            cell for side, it in zip(packet.sides, results, strict=True) for cell in _score(side, it, locate)
-        ]
+        did = "; ".join(
+            filter(None, [f"{run.mode}, {run.recovery}, {counted(run.turns, 'turn')}", ", ".join(run.tools)])
+        )
         rows.append(
             (
                 Text(run.id, "fail" if _gain(results) < 0 else "plain"),
-                *scores,
-                f"{run.mode}, {run.recovery}, {counted(run.turns, 'turn')}",
-                ", ".join(run.tools) or ABSENT,
+                *(_score(side, it, locate) for side, it in zip(packet.sides, results, strict=True)),
+                did,
                 ", ".join(packet.tags.get(run.id, ())) or ABSENT,
                 str(run.split),
-                f"{run.weight:.3g}" if run.weight < 1000 else number(run.weight),
-                Link(_position(trace, locate), locate(trace.file))
-                if trace
-                else Text("no longer on disk", "quiet"),
+                number(run.weight),
+                Link(_position(trace), locate(trace.file)) if trace else Text("not on disk", "quiet"),
             )
         )
-    sides = [column for side in packet.sides for column in (side.name, "reasons")]
-    yield Table(("run", *sides, "behaviour", "tools", "tags", "split", "weight", "trace"), rows)
+    sides = (side.name for side in packet.sides)
+    yield Table(("run", *sides, "behaviour", "tags", "split", "weight", "trace"), rows)
 
 
-def _score(side: Side, member: Member, locate: Locate) -> tuple[Cell, Cell]:
-    reasons = ", ".join(member.reasons) or ABSENT
+def _score(side: Side, member: Member, locate: Locate) -> Cell:
     if member.score is None:
-        return Text("missing", "investigate"), reasons
+        return Text("missing", "investigate")
+    text = number(member.score) + (f" ({', '.join(member.reasons)})" if member.reasons else "")
     if (place := side.places.get(member.id)) is None:
-        return number(member.score), reasons
-    return Link(f"{number(member.score)} ({_within(place)})", locate(place.file)), reasons
+        return text
+    within = " ".join(filter(None, [f"line {place.line}" if place.line else "", place.pointer]))
+    return Link(f"{text} at {within}", locate(place.file))
 
 
 def _gain(results: Sequence[Member]) -> float:
@@ -135,9 +130,5 @@ def _gain(results: Sequence[Member]) -> float:
     return 0 if before is None or after is None else after - before
 
 
-def _position(place: Place, locate: Locate) -> str:
-    return str(place._replace(file=Path(locate(place.file))))
-
-
-def _within(place: Place) -> str:
-    return " ".join(filter(None, [f"line\u00a0{place.line}" if place.line else "", place.pointer]))
+def _position(place: Place) -> str:
+    return " ".join(filter(None, [str(Place(Path(place.file.name), place.line)), place.pointer]))

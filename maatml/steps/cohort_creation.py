@@ -1,9 +1,9 @@
-"""`cohort create` and `cohort tag`."""
+"""`cohort create`, `cohort score` and `cohort tag`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from maatml.cohorts.assembly import assemble
+from maatml.cohorts.assembly import assemble, rescored
 from maatml.cohorts.catalog import Catalog, read_catalog
 from maatml.cohorts.marks import Marks, mark_of, outcomes_of, read_marks
 from maatml.cohorts.selection import ticket, tickets_of
@@ -15,9 +15,10 @@ from maatml.progress import log
 from maatml.records.cohort_results import Created, Tagged
 from maatml.records.cohorts import Cohort
 from maatml.records.files import locked
-from maatml.records.reports import Method, Readiness
+from maatml.records.reports import Method, Readiness, Report
 from maatml.steps.cohort_catalog import request_of, warn_of_unknown_tools
 from maatml.steps.cohort_files import CohortFiles, Paths, holds
+from maatml.steps.outputs import answering
 from maatml.steps.receipts import write_receipt
 
 
@@ -54,10 +55,26 @@ def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: objec
             [catalog.files, *windows], [Path(request.scores), *scores] if request.scores else scores
         )
         cohort.write(files.cohort)
-        if outcomes := outcomes_of(cohort.selection):
-            readiness = Readiness(ready=cohort.ready, blocking=cohort.blocking)
-            write_receipt(outcomes, Method(), files.report, name=files.cohort.stem, cohort=readiness)
-    return Created(cohort, files.cohort, files.report if outcomes else None)
+        report = _report(cohort, files.report, files.cohort.stem)
+    return Created(cohort, files.cohort, files.report if report else None)
+
+
+def score_cohort(cohort: Path | str, scores: Path | str, out: Path | str | None = None) -> Report:
+    """The Report of a frozen cohort under any model's scores. Two such Reports pair up row by row."""
+    with answering([out], [cohort, scores]):
+        scored = rescored(Cohort.read(Path(cohort)), read_marks(Path(scores)))
+        if not (report := _report(scored, Path(out) if out else None, Path(scores).stem)):
+            missing = [member.id for member in scored.selection if member.score is None]
+            message = f"it has no score for {listing(missing, 3) or 'any run, as the cohort is empty'}"
+            raise refuse(message, file=scores, fix="Score every selected run. A crash is a score too.")
+        return report
+
+
+def _report(cohort: Cohort, out: Path | None, name: str) -> Report | None:
+    if (outcomes := outcomes_of(cohort.selection)) is None:
+        return None
+    readiness = Readiness(ready=cohort.ready, blocking=cohort.blocking)
+    return write_receipt(outcomes, Method(), out, name=name, cohort=readiness)
 
 
 def tag_execution(cohort: Path | str, execution: str, tags: Sequence[str], remove: bool = False) -> Tagged:

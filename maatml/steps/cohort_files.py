@@ -63,6 +63,19 @@ class CohortFiles:
         return [file for name in names if (file := self.cohort.parent / name).exists()]
 
 
+def evidence_of(file: Path) -> Path:
+    """The file itself or, if it is a cohort, its Report."""
+    if not file.is_file():
+        return file
+    with file.open("rb") as stream:
+        if b'"schema_version": "cohort/v' not in stream.read(64):
+            return file
+    if not (report := CohortFiles(file).report).exists():
+        fix = "Score every selected run, and give `cohort create` the table as --scores."
+        raise refuse("this cohort has no Report beside it", file=file, fix=fix)
+    return report
+
+
 def holds(catalog: Catalog, member: Member) -> bool:
     """Whether the catalog has this very run, and not another under its id."""
     run = catalog.executions.get(member.id)
