@@ -32,7 +32,7 @@ def _losses(outcomes: Outcomes) -> tuple[str, Array]:
     if target is None:
         return "low_score", -prediction
     if outcomes.task == "regression":
-        return "absolute_error", np.abs(prediction - target)
+        return "absolute_error", np.abs(prediction / 2 - target / 2)  # Halved, so that it cannot overflow.
     if prediction.dtype.kind == "i":
         return "wrong_label", prediction != target
     if prediction.ndim == 1:

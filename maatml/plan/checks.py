@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from maatml.cells import as_text
 from maatml.errors import Problem, suggest
-from maatml.plan.evaluation import THRESHOLD, Gate, Limits, metric_of, slice_of
+from maatml.plan.evaluation import THRESHOLD, Gate, metric_of, slice_of
+from maatml.plan.policy import Mention
+from maatml.plan.policy_files import mention_problems, policy_problems
 from maatml.plan.schema import Plan
-from maatml.plan.tree import Key, Node, dotted
+from maatml.plan.tree import Key, Node
 from maatml.registry import Metric, OutputKind
 
 
@@ -19,9 +21,11 @@ def metric_problems(plan: Plan, metrics: Mapping[str, Metric], tree: Node) -> It
         ("evaluation", "operating_point", "objective"): point.objective,
         ("evaluation", "operating_point", "budget", "metric"): point.budget and point.budget.metric,
     }
-    for key, name in mentions.items():
-        if name and name not in metrics:
-            yield _unknown_metric(name, metrics, key, tree)
+    yield from mention_problems([Mention(key, name) for key, name in mentions.items() if name], metrics, tree)
+    if plan.quality_gate:
+        yield from policy_problems(
+            plan.quality_gate, metrics, [it.field for it in plan.evaluation.slices], tree
+        )
     for section, gates in (("evaluation", plan.evaluation.gates), ("smoke", plan.smoke.gates or {})):
         for name, gate in gates.items():
             yield from _slice_problems(plan, name, gate, tree.nearest((section, "gates", name)))
@@ -37,24 +41,13 @@ def threshold_problems(plan: Plan, kind: OutputKind, tree: Node) -> Iterator[Pro
         yield origin.problem("a classifier's threshold is a probability, from 0 to 1")
 
 
-def _unknown_metric(name: str, metrics: Mapping[str, Metric], key: Key, tree: Node) -> Problem:
-    message = f"{dotted(key)}: this model has no metric '{name}'"
-    return tree.nearest(key).origin.problem(message, suggest(name, metrics))
-
-
 def _gate_problems(gate: Gate, metrics: Mapping[str, Metric], key: Key, tree: Node) -> Iterator[Problem]:
     name, node = metric_of(key[-1], gate), tree.nearest(key)
-    if name not in metrics:
-        yield _unknown_metric(name, metrics, key, tree)
-    elif metrics[name].direction == "lower" and isinstance(node.value, str):
+    if name in metrics and metrics[name].direction == "lower" and isinstance(node.value, str):
         message = f"a bare number is a minimum, but lower is better for {name}"
         yield node.origin.problem(message, f"Write {{max: {node.value}}}.")
-    elif metrics[name].kind == "rate" and not _are_shares(gate):
-        yield node.origin.problem(f"{name} is a rate, so its limit lies from 0 to 1", "Write 85 % as 0.85.")
-
-
-def _are_shares(gate: Limits) -> bool:
-    return all(0 <= limit <= 1 for limit in gate.limits.values())
+    else:
+        yield from mention_problems([Mention(key, name, tuple(gate.limits.values()))], metrics, tree)
 
 
 def _slice_problems(plan: Plan, name: str, gate: Gate, node: Node) -> Iterator[Problem]:

@@ -14,6 +14,7 @@ from maatml.plan.composition import Drafts, compose
 from maatml.plan.evaluation import THRESHOLD, Evaluation
 from maatml.plan.overrides import parse_override
 from maatml.plan.plugins import digest_plugins, load_plugins
+from maatml.plan.policy_files import QUALITY_GATE, with_file_read
 from maatml.plan.schema import ModelFile, Plan, Smoke, SmokeGates
 from maatml.plan.tree import DEFAULT, Key, Node
 from maatml.plan.validation import salvaged
@@ -57,7 +58,7 @@ class _Compilation:
     def __init__(self, folder: Path, tree: Node) -> None:
         self.folder = folder
         self.problems: list[Problem] = []
-        self.tree = self._with_threshold_named(tree)
+        self.tree = self._with_policy_read(self._with_threshold_named(tree))
 
     def run(self) -> Compiled:
         compiled = self._compile()
@@ -138,6 +139,13 @@ class _Compilation:
         except Refusal as refusal:
             self.problems += refusal.problems
             return None
+
+    def _with_policy_read(self, tree: Node) -> Node:
+        try:
+            return with_file_read(tree, QUALITY_GATE, [self.folder])
+        except Refusal as refusal:
+            self.problems += refusal.problems
+            return tree.without(QUALITY_GATE)
 
     def _with_threshold_named(self, tree: Node) -> Node:
         """The tree with its threshold under the schema's own key, whatever `threshold_key` calls it."""

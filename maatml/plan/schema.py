@@ -8,6 +8,7 @@ from maatml.plan.dataset import Dataset
 from maatml.plan.distill import Distill
 from maatml.plan.evaluation import THRESHOLD, Evaluation, Gates
 from maatml.plan.execution import Logger, Trainer
+from maatml.plan.policy import QualityPolicy
 from maatml.plan.tree import Key, flatten
 from maatml.settings import Name, Names, Settings
 from maatml.task import Training
@@ -38,6 +39,8 @@ class ModelFile(Settings):
     """Python files or packages, by their path from the model folder."""
     dataset: Dataset
     evaluation: Evaluation = Evaluation()
+    quality_gate: QualityPolicy | None = None
+    """A quality policy, a path to one, or a preset's name. It is judged together with the gates."""
     packaging: Packaging = Packaging()
     distill: Distill | None = None
     trainer: Trainer = Trainer()
@@ -46,7 +49,7 @@ class ModelFile(Settings):
 
 class SmokeGates(Settings):
     gates: Gates | None = None
-    """These replace `evaluation.gates` for a smoke run."""
+    """These replace `evaluation.gates` and `quality_gate` for a smoke run."""
 
 
 class Smoke(SmokeGates):
@@ -66,8 +69,12 @@ class Plan(ModelFile):
     def gates_at(self, tier: RunTier) -> Gates:
         return self.smoke.gates if tier == "smoke" and self.smoke.gates is not None else self.evaluation.gates
 
+    def policy_at(self, tier: RunTier) -> QualityPolicy | None:
+        return None if tier == "smoke" and self.smoke.gates is not None else self.quality_gate
+
     def is_gated(self, tier: RunTier) -> bool:
-        return any(gate.tier == "blocking" for gate in self.gates_at(tier).values())
+        gates = self.gates_at(tier).values()
+        return self.policy_at(tier) is not None or any(gate.tier == "blocking" for gate in gates)
 
     def values(self) -> dict[str, Any]:
         """The plan as JSON, in the shape of model.yml."""

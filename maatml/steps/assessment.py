@@ -10,17 +10,21 @@ from maatml.digests import digest_value
 from maatml.errors import refuse, suggest
 from maatml.measure.cache import flag_counts, joined, read_chunks
 from maatml.measure.measuring import measure
+from maatml.measure.membership import audit_membership
 from maatml.measure.outcomes import Column, Outcomes
 from maatml.measure.scoring import Scoring
 from maatml.measure.storage import load_outcomes, store_outcomes
 from maatml.plan.tree import dotted
 from maatml.records.environment import describe_environment
+from maatml.records.privacy import Privacy
 from maatml.records.reports import Extras, Method, Report, Split, Subject
 from maatml.records.runs import Run
 from maatml.registry import Predictions
-from maatml.steps.evidence import departures_of, why_exploratory
+from maatml.steps.evidence import departures_of, is_audited, why_exploratory
 from maatml.steps.inference import Inference
 from maatml.steps.workspace import Workspace
+
+MEMBERS_AUDITED = 5_000
 
 
 @dataclass
@@ -82,10 +86,21 @@ class Assessment:
             environment=describe_environment(workspace.folder, self.inference.torch),
         )
         digest = store_outcomes(outcomes, workspace.evaluations.outcomes)
+        method, privacy = method or Method(), Privacy()
+        if self.split == "test" and self.limit is None and is_audited(workspace, self.run):
+            members = self._training_outcomes(weights, is_cached=subject.predictions is not None)
+            privacy = Privacy(audit=audit_membership(members, outcomes, method.confidence_level))
         name = workspace.plan.name
         return measure(
-            outcomes, method or Method(), name=name, outcomes=digest, subject=subject, extras=extras
+            outcomes, method, name=name, outcomes=digest, subject=subject, extras=extras, privacy=privacy
         )
+
+    def _training_outcomes(self, weights: Path, is_cached: bool) -> Outcomes:
+        members = _thinned(self.workspace.population("train"), MEMBERS_AUDITED)
+        cache = self.inference.cache_name(weights, members) if is_cached else None
+        predictions = self.inference.predictions(weights, members, cache)
+        threshold = self.workspace.plan.evaluation.score_threshold
+        return Scoring(self.workspace.compiled, members).outcomes(predictions, threshold, bounded=False)
 
 
 def stored_outcomes(

@@ -40,6 +40,8 @@ def objections(
         return [f"run {run.run_id} has no whole, un-overridden evaluation on test (run `{command}`)"]
     subject = report.subject
     found = [f"its Report is exploratory: {reason}" for reason in why_exploratory(subject, excused)]
+    if report.edited:
+        found.append("its Report was changed after it was written")
     if fault := workspace.weights_fault(run):
         found.append(fault)
     elif (subject.run_id, subject.weights) != (run.run_id, run.weights_hash):
@@ -65,7 +67,17 @@ def current_evidence(workspace: Workspace, run: Run) -> tuple[Report | None, lis
     found = objections(workspace, run, report)
     if report and report.subject and report.subject.split != "test":
         found.append(f"the Report is of {report.subject.split}, not of test")
+    if report and not found and report.privacy.audit is None and is_audited(workspace, run):
+        found.append("its Report has no privacy audit, which the policy now needs (evaluate again)")
     return report, found
+
+
+def is_audited(workspace: Workspace, run: Run) -> bool:
+    """Whether the policy needs a membership audit, and the rows that the run trained on are still at hand."""
+    policy = workspace.plan.policy_at(run.tier)
+    if policy is None or not policy.privacy.need_audit:
+        return False
+    return workspace.corpus.populations["train"].digest == run.populations["train"]
 
 
 def _changed_settings(then: dict[str, Any], now: dict[str, Any], excused: Collection[str]) -> Iterator[str]:

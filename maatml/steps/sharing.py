@@ -13,7 +13,8 @@ from maatml.records.reports import Report
 from maatml.steps.outputs import Location, answering, read_intact
 
 _FIXES = {
-    "privacy.audit": "Mark the training rows (input.split_column), or set require_privacy_audit: false.",
+    "privacy.audit": "A table needs input.split_column, and a run needs quality_gate.privacy.require_audit. "
+    "Or set require_privacy_audit: false.",
 }
 
 

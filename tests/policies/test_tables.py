@@ -135,6 +135,11 @@ BINARY = {"target": [0, 1] * 3, "prediction": [0.2, 0.8] * 3}
         (("sample_weight", -1), [], "t.csv:4: 'sample_weight' must be 0 or more"),
         (("sample_weight", ""), [], "t.csv:4"),
         (("site", ""), ["--group-by", "site"], "t.csv:4: this row has no 'site'"),
+        (
+            ("site", "A"),
+            ["--slice", "site"],
+            "t.csv:4: 'site' differs from another value only in letter case",
+        ),
         (("site", "a"), ["--slice", "sight"], "no column 'sight'"),
         (("site", "b"), ["input.split_column=site"], "does not say which rows were trained on"),
         (("site", "a"), ["input.sample_id_column=id"], "no column 'id'"),
@@ -169,6 +174,7 @@ def test_a_bad_cell_is_refused_by_its_line_and_never_quoted(cell, options, messa
             ["input.prediction_columns=[x,y]"],
             "class_labels",
         ),
+        ({"sample_id": ["a", "Total"], "score": [1, 1]}, [], "t.csv:3: the last row"),
         ({"target": [0.5, 1.5], "predicted": [0.5, 1.5]}, [], "no column 'prediction'"),
     ],
 )
