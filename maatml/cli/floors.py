@@ -32,14 +32,10 @@ def derive_gates(
     """Print the floors that runs' evidence supports, and with --write set them."""
     from maatml.render.derivations import derivation_view
 
-    runs = [*(run or ()), *(more_runs or ())]
-    if seed_study:
-        from maatml.steps.seed_runs import seed_runs
-
-        runs += seed_runs(folder, seed_study)
     derivation = steps.derive_gates(
         folder,
-        runs,
+        [*(run or ()), *(more_runs or ())],
+        seed_study=seed_study,
         metrics=metric or (),
         min_n=min_n,
         min_groups=min_groups,

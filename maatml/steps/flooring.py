@@ -19,6 +19,7 @@ from maatml.records.runs import LATEST
 from maatml.steps.assessment import stored_outcomes
 from maatml.steps.evidence import current_evidence
 from maatml.steps.rewriting import rewrite
+from maatml.steps.seed_runs import seed_runs
 from maatml.steps.workspace import Folder, Workspace
 
 # Thinness decides here, where a Report would leave small samples without an interval.
@@ -27,8 +28,9 @@ _METHOD = Method(min_samples=1, min_slice_size=0)
 
 def derive_gates(
     folder: Folder,
-    runs: Sequence[str] = (LATEST,),
+    runs: Sequence[str] = (),
     *,
+    seed_study: Folder | None = None,
     metrics: Sequence[str] = (),
     min_n: int = Thinness.min_n,
     min_groups: int = Thinness.min_groups,
@@ -36,7 +38,12 @@ def derive_gates(
     write: bool = False,
     allow_lower: bool = False,
 ) -> Derivation:
-    """A floor for each of `metrics`; by default for each gate, or else for the headline metric."""
+    """A floor for each of `metrics`; by default for each gate, or else for the headline metric.
+
+    Each is the lowest that `runs` and those of `seed_study` support. With neither, the run is `latest`.
+    """
+    names = [runs] if isinstance(runs, str) else list(runs)
+    names += seed_runs(folder, seed_study) if seed_study else []
     workspace = Workspace.open(folder)
     gates, declared = workspace.plan.evaluation.gates, workspace.compiled.wiring.metrics()
     wanted = {
@@ -46,7 +53,7 @@ def derive_gates(
     _check_names(workspace, wanted)
     evidence = [
         _Evidence(report, stored_outcomes(workspace, report, set(wanted.values()), cluster_by), cluster_by)
-        for report in _reports(workspace, [runs] if isinstance(runs, str) else runs or [LATEST])
+        for report in _reports(workspace, names or [LATEST])
     ]
     results = {
         name: derive_floor(

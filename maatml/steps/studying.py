@@ -14,11 +14,11 @@ from maatml.records.files import is_held, locked
 from maatml.records.runs import SEEDS, SWEEP, Run
 from maatml.records.studies import Study
 from maatml.steps.dispatch import dispatch
+from maatml.steps.drafting import draft_run
 from maatml.steps.launching import Launcher, check_startable, choose_launcher
 from maatml.steps.standings import Standing, leaderboard_of, spread_of
 from maatml.steps.study_design import Design, StudyRequest, design_study
 from maatml.steps.study_jobs import Order, Orders, job_lock, standing_report
-from maatml.steps.training import draft_run
 from maatml.steps.workspace import Folder, Workspace
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from maatml.data.prepared import Population, current_lock, load_population, read_lock
 from maatml.digests import digest_folder
+from maatml.errors import refuse
 from maatml.plan.compiled import Compiled
 from maatml.plan.compiler import compile_plan
 from maatml.plan.overrides import spell
@@ -67,8 +68,10 @@ class Workspace:
     def population(self, name: str) -> Population:
         if name not in self._populations:
             expected = self.corpus.populations[name].digest
-            self._populations[name] = load_population(self.folder, self.plan.dataset, name)
-            assert self._populations[name].digest == expected, "the splits were prepared anew meanwhile"
+            population = load_population(self.folder, self.plan.dataset, name)
+            if population.digest != expected:
+                raise refuse("the splits were prepared anew while this command ran", fix="Run it again.")
+            self._populations[name] = population
         return self._populations[name]
 
     def weights(self, run: Run) -> Path:

@@ -136,6 +136,17 @@ def test_a_job_in_another_process_runs_the_plan_of_the_start_or_none(tmp_path, m
     assert "edited after the study began" in second.error
 
 
+def test_a_job_in_another_process_refuses_rows_that_were_prepared_anew(tmp_path, monkeypatch):
+    def elsewhere(launcher, orders, logs):
+        edit(folder / "train.jsonl", "row train 3", "another row")
+        maatml("prepare", folder)
+        pickle.loads(pickle.dumps(orders))(0)
+
+    folder = echo_folder(tmp_path)
+    monkeypatch.setattr(studying, "dispatch", elsewhere)
+    assert "prepared anew" in maatml("train", folder, "--seeds", 1, code=2).out
+
+
 def test_a_worker_gets_its_plugin_from_outside_the_folder_and_no_row_it_must_not_see(tmp_path, monkeypatch):
     def elsewhere(launcher, orders, logs):
         unpacked.append(unpack_inputs(orders, pack_inputs(orders, tmp_path / "sent"), tmp_path / "worker"))
