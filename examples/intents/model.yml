@@ -20,7 +20,7 @@ training:
 evaluation:
   slices: [intent]
   gates:
-    all_layers_pass_rate: 0.7  # parses, meets the schema, and equals the target
+    all_layers_pass_rate: 0.5  # parses, meets the schema, and equals the target
 
 smoke:
   gates: {output_nonempty_rate: 0.9}

@@ -88,23 +88,28 @@ class Decoder:
                 sizes.append(sum(state[0].nbytes for state in states[1:]))
                 return super().attend(layer, states, *how)
 
-        examples = [
-            Example([5, 6, 7 + row], list(range(10 + row, 7 + length))[: 5 - row]) for row in range(3)
-        ]
-        examples = [example for example in examples if example.answer]
+        examples = [Example([5, 6, 7 + row], list(range(10 + row, 7 + length + row))) for row in range(3)]
+        rounding = 1e-4 if model.dtype == torch.float32 else 0.08
         with torch.no_grad(), hushed():
-            plain = self._padded(examples).float()
+            plain = self._padded(examples)
             try:
                 model.set_attn_implementation(ATTENTION)
-                error = (self._packed(examples, Watched).float() - plain).norm() / plain.norm()
+                packed = self._packed(examples, Watched)
+                # Another order rounds alike, so even in bf16 it shows a row that feels the one before it.
+                moved = self._packed(examples[::-1], Pack)[: len(examples[-1].answer)]
+                exact = _gap(packed, plain) < rounding and _gap(moved, packed[-len(moved) :]) < rounding / 10
             except Exception:  # A model that cannot take the layout may fail in any way.
-                error = torch.inf
-            exact = error < (1e-4 if model.dtype == torch.float32 else 0.05)
+                exact = False
             if not (exact and len(sizes) == config.num_hidden_layers):
                 model.set_attn_implementation("sdpa")
                 return False
         self.cache_bytes = sum(sizes)
         return True
+
+
+def _gap(logits: Tensor, reference: Tensor) -> float:
+    """Their difference against the spread of the reference. An offset means nothing to a softmax."""
+    return float((logits.float() - reference.float()).std(-1).mean() / reference.float().std(-1).mean())
 
 
 def _stretches_from(config: Any) -> int | None:

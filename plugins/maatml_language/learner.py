@@ -13,6 +13,7 @@ from transformers import GenerationConfig
 from maatml.engine.learner import Learner
 from maatml.registry import Row, Task, log, refuse
 from maatml_language.decoder import Example
+from maatml_language.heap import trim_heap
 from maatml_language.linear import narrow_frozen_weights, use_onednn
 from maatml_language.pretrained import DTYPES, Source, hushed
 from maatml_language.settings import LanguageTraining
@@ -20,6 +21,7 @@ from maatml_language.weights import BASE, Adapter, Card, save_whole
 from maatml_language.wording import ChatWording, Wording
 
 _SHORTEST_ANSWER_LIMIT = 16
+_BATCHES_BETWEEN_TRIMS = 4
 
 
 class LanguageLearner(Learner):
@@ -91,6 +93,10 @@ class LanguageLearner(Learner):
             )
         narrow_frozen_weights(self.model)
 
+    def on_train_batch_start(self, _batch: Any, index: int) -> None:
+        if self.device.type == "cpu" and index % _BATCHES_BETWEEN_TRIMS == 0:
+            trim_heap()
+
     def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
         """Lightning's own refuses a fused optimiser under bf16, though there is no scale to undo."""
         torch.nn.utils.clip_grad_norm_(self.parameters(), self.max_grad_norm)
@@ -109,9 +115,10 @@ class LanguageLearner(Learner):
             if self.base.is_local:
                 save_whole(self.model, folder / BASE, adapter.base_weights())
             return
-        merged = adapter.merged_weights() if adapter else {}
-        save_whole(self.model, folder, adapter.base_weights() | merged if adapter else None)
-        self._save_wording(folder, self.card.model_copy(update={"merged": tuple(merged)}))
+        save_whole(self.model, folder, adapter.merged_weights() if adapter else None)
+        self._save_wording(
+            folder, self.card.model_copy(update={"merged": tuple(adapter.layers if adapter else ())})
+        )
 
     def facts(self) -> dict[str, JsonValue]:
         return self.counts | {

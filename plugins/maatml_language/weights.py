@@ -73,13 +73,24 @@ class Adapter:
             fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
         )
         self.dtype = model.dtype
-        self.model, self.wrapped = model, get_peft_model(model, config)
-        self.layers = {name: it for name, it in model.named_modules() if hasattr(it, "base_layer")}
+        try:
+            self.model, self.wrapped = model, get_peft_model(model, config)
+        except ValueError as error:
+            fix = "Name other layers in training.lora.target_modules."
+            raise refuse(f"peft cannot adapt this model: {str(error).splitlines()[0]}", fix=fix) from error
+        self.layers = {
+            # The experts of a mixture are bare parameters, of which peft wraps one at a time.
+            _bare(f"{name}.{getattr(layer, 'parameter_name', 'weight')}"): layer
+            for name, layer in model.named_modules()
+            if hasattr(layer, "base_layer")
+        }
+        """By the name of the weights that each one adapts."""
 
     @property
     def is_mergeable(self) -> bool:
         """An adapter on weights that two layers share would, once merged, change both."""
-        return shared_weights(self.model).isdisjoint(it.weight.data_ptr() for it in self.layers.values())
+        weights = self.base_weights()
+        return shared_weights(self.model).isdisjoint(weights[name].data_ptr() for name in self.layers)
 
     def save(self, folder: Path, base: Source) -> None:
         from peft import get_peft_model_state_dict
@@ -97,18 +108,22 @@ class Adapter:
 
     def base_weights(self) -> dict[str, Tensor]:
         return {
-            name.replace(".base_layer.", "."): it.to(self.dtype) if it.dtype == torch.bfloat16 else it
+            _bare(name): it.to(self.dtype) if it.dtype == torch.bfloat16 else it
             for name, it in self.model.state_dict().items()
             if ".lora_" not in name
         }
 
     @torch.no_grad()
     def merged_weights(self) -> dict[str, Tensor]:
-        """Copies, so that training can go on."""
-        return {
-            f"{name}.weight": (layer.weight + layer.get_delta_weight("default")).to("cpu", layer.weight.dtype)
-            for name, layer in self.layers.items()
-        }
+        """The adapted weights are copies, so that training can go on."""
+        weights = self.base_weights()
+        for name, layer in self.layers.items():
+            weights[name] = (weights[name] + layer.get_delta_weight("default")).to("cpu", weights[name].dtype)
+        return weights
+
+
+def _bare(name: str) -> str:
+    return name.replace(".base_layer", "")
 
 
 def save_whole(model: Any, folder: Path, weights: dict[str, Tensor] | None = None) -> None:

@@ -19,6 +19,7 @@ ROWS = [{"request": request, "expected": request[::-2] + "!"} for request in REQ
 LONG = "a system prompt that runs on past the window"
 CASES = [
     *((kind, "be brief", True) for kind in ("llama", "qwen3", "gpt2", "mistral", "gemma3_text")),
+    ("mixtral", "be brief", True),
     ("llama", "", True),
     ("llama", LONG * 4, True),
     ("mistral", LONG, False),
@@ -103,6 +104,8 @@ def test_a_prompt_gets_the_same_text_alone_and_in_a_batch(base, learner, tmp_pat
     prompts, _ = trained.wording.prompts(ROWS, 999)
     expected = [trained.wording.text(alone(model, prompt, 12, [3, 1])) for prompt in prompts]
     assert any(expected)
+    ids = torch.tensor(prompts[:1])
+    assert model(ids).logits.allclose(trained.model(ids).logits, atol=1e-3), "merging changes nothing"
     for fast, size in ((True, None), (True, 4), (False, None)):
         training = trained.task.training.model_copy(update={"fast_paths": fast})
         predictor = CausalPredictor(replace(trained.task, training=training))

@@ -173,6 +173,14 @@ def test_accumulating_changes_no_loss_and_the_model_trains_in_training_mode(fold
     assert parts.curve[-1] == pytest.approx(whole.curve[-1], rel=1e-3)
 
 
+def test_two_processes_train_as_one_does(folder):
+    one, two = (
+        steps.train(folder, overrides=[f"training.batch_size={4 // count}", f"trainer.devices={count}"])
+        for count in (1, 2)
+    )
+    assert two.curve[-1] == pytest.approx(one.curve[-1], rel=1e-3)
+
+
 def test_bf16_trains_and_is_saved_as_bf16(folder):
     run = steps.train(folder, overrides=["training.precision=bf16", "training.max_steps=-1"])
     saved = folder / "output/runs" / run.run_id / run.weights

@@ -30,6 +30,7 @@ CONFIGS = {
     "mistral": _SIZES | {"sliding_window": WINDOW},
     "gemma3_text": _SIZES
     | {"sliding_window": WINDOW, "layer_types": ["sliding_attention", "full_attention"]},
+    "mixtral": _SIZES | {"num_local_experts": 3},
     "gemma2": _SIZES | {"attn_logit_softcapping": 1.0},
     "bloom": {"hidden_size": 32, "n_layer": 2, "n_head": 4, "initializer_range": 0.2},
     "lfm2": _SIZES | {"layer_types": ["conv", "full_attention"], "block_multiple_of": 8},
