@@ -1,16 +1,21 @@
 """The command line: arguments in, text or JSON out. Each command calls one function of `maatml.steps`."""
 
-import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
 
 from maatml.cli.shell import app
 
+# Importing a module registers its commands, and --help lists them in that order.
+_MODULES = (
+    "starting", "pipeline", "data", "training", "exports", "distillation", "evaluation", "floors",
+    "configuration", "schemas", "reporting", "policies", "sharing", "cohorts",
+)  # fmt: skip
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
+    for module in _MODULES:
+        import_module(f"{__name__}.{module}")
     try:
         app(args=arguments, prog_name="maatml")
     except SystemExit as stop:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from maatml import steps
 from maatml.cli.options import BUILD, Set, typed
 from maatml.cli.shell import Result, command, subcommands
 
@@ -38,9 +39,8 @@ def catalog(
 ) -> Result:
     """Count the runs in traces by what they did. No prompt or completion is kept."""
     from maatml.render.cohorts import catalog_view
-    from maatml.steps.cohort_catalog import catalog_traces
 
-    summary = catalog_traces(
+    summary = steps.catalog_traces(
         traces,
         out=out,
         read_tools=read_tools,
@@ -51,7 +51,7 @@ def catalog(
     return Result(summary, catalog_view(summary))
 
 
-@command("create", group=group)
+@command("create", group=group, judges=True)
 def create(
     traces: Traces,
     out: Annotated[Path | None, Option(metavar="COHORT", help="The JSON file to write.")] = None,
@@ -89,16 +89,17 @@ def create(
     options = {name: value for name, value in locals().items() if value is not False}
     del options["traces"], options["given"]
 
+    from maatml.judge.findings import judge_readiness
     from maatml.render.blocks import Code, Text
     from maatml.render.cohorts import cohort_view
-    from maatml.steps.cohort_creation import create_cohort
 
-    created = create_cohort(traces, given or (), **options)
+    created = steps.create_cohort(traces, given or (), **options)
     view = [*cohort_view(created.cohort), Text(f"Wrote {created.out}. Next:")]
     view.append(Code(typed("cohort", "review", created.out)))
     if created.report:
         view.append(Code(typed("gate", created.report, "--policy", "POLICY.yaml")))
-    return Result(created.cohort, view, "pass" if created.cohort.ready else "investigate")
+    readiness = judge_readiness(created.cohort.needs)
+    return Result(created.cohort, view, readiness.status, {"cohort": readiness})
 
 
 @command("score", group=group)
@@ -109,9 +110,8 @@ def score(
 ) -> Result:
     """Measure a model on a frozen cohort. Exits 2 if, by these scores, the cohort is not ready."""
     from maatml.render.receipts import receipt_view
-    from maatml.steps.cohort_creation import score_cohort
 
-    report = score_cohort(cohort, scores, out)
+    report = steps.score_cohort(cohort, scores, out)
     return Result(
         report, receipt_view(report), "pass" if report.cohort and report.cohort.ready else "investigate"
     )
@@ -126,9 +126,8 @@ def tag(
 ) -> Result:
     """Tag a run. Packets show the tags at once, and the next expansion selects by them."""
     from maatml.render.blocks import Text
-    from maatml.steps.cohort_creation import tag_execution
 
-    tagged = tag_execution(cohort, execution, tags, remove)
+    tagged = steps.tag_execution(cohort, execution, tags, remove)
     return Result(
         tagged, [Text(f"{tagged.id}: {', '.join(tagged.tags) or 'no tags'} (kept in {tagged.file})")]
     )
@@ -144,9 +143,8 @@ def review(
 ) -> Result:
     """Write a local page of coverage, results and links to traces, with no prompt or completion."""
     from maatml.render.blocks import Text, counted
-    from maatml.steps.cohort_review import review_cohort
 
-    done = review_cohort(cohort, out, baseline=baseline, candidate=candidate, traces=traces or ())
+    done = steps.review_cohort(cohort, out, baseline=baseline, candidate=candidate, traces=traces or ())
     view = [Text(f"Wrote {done.page} and {done.markdown}, with {counted(done.rows, 'run')}.")]
     if done.unlinked:
         view.append(
@@ -167,9 +165,8 @@ def export(
 ) -> Result:
     """Write the held-out runs and their weights, for a model's `benchmark_samples`."""
     from maatml.render.blocks import Text, counted
-    from maatml.steps.cohort_export import export_cohort
 
-    done = export_cohort(cohort, out, split=split, allow_payload=allow_payload, traces=traces or ())
+    done = steps.export_cohort(cohort, out, split=split, allow_payload=allow_payload, traces=traces or ())
     return Result(
         done, [Text(f"Wrote {counted(done.rows, 'row')} of {counted(done.tasks, 'task')} to {done.out}.")]
     )

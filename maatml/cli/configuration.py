@@ -1,30 +1,12 @@
 """The commands about a folder's configuration."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from maatml import steps
-from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, Smoke, overrides, typed
+from maatml.cli.options import INSPECT, Bare, Folder, Multirun, Seeds, Set, Smoke, overrides
 from maatml.cli.shell import Result, command
-from maatml.cli.training import Multirun, Seeds
-
-
-@command("init", BUILD)
-def init(
-    folder: Folder,
-    example: Annotated[
-        str | None, Option(metavar="NAME", help="A bundled example. The default is tickets.")
-    ] = None,
-    data: Annotated[Path | None, Option("--from", metavar="DATA", help="Your own table of rows.")] = None,
-    target: Annotated[str | None, Option(metavar="COL", help="The column of --from to predict.")] = None,
-) -> Result:
-    """Start a model folder, from an example or from your own data."""
-    from maatml.render.plans import started_view
-
-    started = steps.init(folder, example=example, data=data, target=target)
-    return Result(started, started_view(started, typed(*started.next_command)))
 
 
 @command("plan", INSPECT)
@@ -42,9 +24,8 @@ def plan(
     changes = overrides(bare, given)
     if multirun or seeds is not None:
         from maatml.render.studies import planned_study_view
-        from maatml.steps.study_planning import plan_study
 
-        study = plan_study(folder, seeds=seeds, multirun=multirun, smoke=smoke, overrides=changes)
+        study = steps.plan_study(folder, seeds=seeds, multirun=multirun, smoke=smoke, overrides=changes)
         return Result(study, planned_study_view(study))
     dry_run = steps.plan(folder, smoke=smoke, overrides=changes)
     return Result(dry_run, dry_run_view(dry_run))

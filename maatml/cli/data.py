@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from maatml import steps
 from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, overrides
@@ -19,14 +19,18 @@ def prepare(folder: Folder, bare: Bare = None, given: Set = None) -> Result:
     return Result(lock, corpus_view(lock))
 
 
-@command("audit", INSPECT)
+@command("audit", INSPECT, judges=True)
 def audit(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="The model folder.")] = None,
     bare: Bare = None,
+    recompute: Annotated[
+        bool, Option("--recompute", help="Work out every Report again from its rows.")
+    ] = False,
     given: Set = None,
 ) -> Result:
     """Check the splits on disk against their sources and policy, and the folder and environment."""
+    from maatml.judge.findings import judge_audit
     from maatml.render.data import audit_view
 
-    found = steps.audit(folder, overrides=overrides(bare, given))
-    return Result(found, audit_view(found), "pass" if found.ok else "fail")
+    found = steps.audit(folder, recompute=recompute, overrides=overrides(bare, given))
+    return Result(found, audit_view(found), "pass" if found.ok else "fail", {"audit": judge_audit(found)})

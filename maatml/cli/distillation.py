@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from maatml import steps
 from maatml.cli.options import BUILD, Bare, Folder, Set, overrides
 from maatml.cli.shell import Result, command
 
@@ -19,8 +20,7 @@ def distill(
 ) -> Result:
     """Have a teacher label a pool of prompts, and keep what the validator passes."""
     from maatml.render.distillation import distillation_view
-    from maatml.steps.distillation import distill
 
-    record = distill(folder, prompts=prompts, replay=replay, overrides=overrides(bare, given))
+    record = steps.distill(folder, prompts=prompts, replay=replay, overrides=overrides(bare, given))
     status = "pass" if record.kept and not record.failed else "investigate"
     return Result(record, distillation_view(record), status)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from maatml.cli.options import JUDGE, Bare, Checkpoint, Device, Folder, Set, Wri
 from maatml.cli.shell import Result, command, subcommands
 
 
-@command("evaluate", JUDGE)
+@command("evaluate", JUDGE, judges=True)
 def evaluate(
     folder: Folder,
     bare: Bare = None,
@@ -50,7 +50,11 @@ def evaluate(
     return Result(report, evaluation_view(report), status)
 
 
-@command("derive", group=subcommands("operating-point", "Choose the decision threshold on val.", JUDGE))
+@command(
+    "derive",
+    group=subcommands("operating-point", "Choose the decision threshold on val.", JUDGE),
+    judges=True,
+)
 def derive_operating_point(
     folder: Folder,
     run: Checkpoint = "latest",
@@ -69,7 +73,7 @@ def derive_operating_point(
     return Result(point, operating_point_view(point), point.status)
 
 
-@command("ship-check", JUDGE)
+@command("ship-check", JUDGE, judges=True)
 def ship_check(
     folder: Folder,
     candidate: Annotated[str, Argument(metavar="CANDIDATE", help="The run to ship.")] = "latest",

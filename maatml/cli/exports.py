@@ -29,13 +29,15 @@ def export(
     return Result(exported, export_view(exported))
 
 
-@command("verify", INSPECT)
+@command("verify", INSPECT, judges=True)
 def verify(path: Annotated[Path, Argument(help="An export, or its manifest.")]) -> Result:
     """Check that an export is whole and unchanged."""
+    from maatml.judge.findings import judge_verification
     from maatml.render.runs import verification_view
 
     verification = steps.verify(path)
-    return Result(verification, verification_view(verification), "pass" if verification.ok else "fail")
+    decision = judge_verification(verification)
+    return Result(verification, verification_view(verification), decision.status, {"export": decision})
 
 
 @command("predict", BUILD)
@@ -47,5 +49,5 @@ def predict(
 ) -> Result:
     """Answer new rows with an export, as JSON Lines."""
     answers = steps.predict(folder, rows, out=out, device=device or "auto")
-    lines = "" if out else "".join(json.dumps(answer) + "\n" for answer in answers)
+    lines = "" if out else "".join(json.dumps(answer, ensure_ascii=False) + "\n" for answer in answers)
     return Result({"predictions": answers}, lines)

@@ -18,6 +18,8 @@ Checkpoint = Annotated[
 ]
 Device = Annotated[str | None, Option(help="auto, cpu, mps, gpu, cuda or cuda:N.")]
 Seed = Annotated[int | None, Option(help="Short for training.seed=SEED.")]
+Seeds = Annotated[int | None, Option(metavar="N", help="A run at each of N seeds, from the plan's own up.")]
+Multirun = Annotated[bool, Option("--multirun", "-m", help="Sweep overrides such as training.epochs=2,4.")]
 Smoke = Annotated[bool, Option("--smoke", help="Rehearse with the `smoke` settings.")]
 Write = Annotated[bool, Option("--write", help="Put the result into model.yml.")]
 

@@ -6,14 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
-from maatml.cli.configuration import plan
 from maatml.cli.options import BUILD, Bare, Device, Seed, Set, Smoke, overrides, typed
-from maatml.cli.policies import receipt
 from maatml.cli.shell import Result, command
 from maatml.errors import refuse
 
 
-@command("run", BUILD)
+@command("run", BUILD, judges=True)
 def run(
     folder: Annotated[
         Path, Argument(metavar="DIR|EVAL.yaml", help="A model folder, or the evaluation of a table.")
@@ -31,12 +29,13 @@ def run(
 
     Given an evaluation file, measure and judge the table of predictions that it names.
     """
-    if folder.suffix.lower() in (".yaml", ".yml") and folder.stem != "model" and not folder.is_dir():
-        from maatml.steps.scoring import run_evaluation
+    from maatml.cli.configuration import plan
+    from maatml.cli.policies import receipt
 
+    if folder.suffix.lower() in (".yaml", ".yml") and folder.stem != "model" and not folder.is_dir():
         if smoke or dry_run or device or seed is not None:
             raise refuse("--smoke, --dry-run, --seed and --device are for a model folder", file=folder)
-        return receipt(run_evaluation(folder, overrides(bare, given)))
+        return receipt(steps.run_evaluation(folder, overrides(bare, given)))
 
     from maatml.plan.overrides import as_overrides
     from maatml.render.runs import passage_view

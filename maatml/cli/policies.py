@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from maatml import steps
 from maatml.cli.options import Bare, Set, overrides
 from maatml.cli.shell import Result, command
 
@@ -26,7 +27,7 @@ def receipt(report: "Report") -> Result:
     return Result(report, receipt_view(report), report.gates.status if report.gates else "pass")
 
 
-@command("score", TABLES)
+@command("score", TABLES, judges=True)
 def score(
     table: Annotated[Path, Argument(metavar="TABLE", help="Columns sample_id, target and prediction.")],
     bare: Annotated[
@@ -40,11 +41,10 @@ def score(
     given: Set = None,
 ) -> Result:
     """Measure a table of predictions, with intervals, and judge it by a policy."""
-    from maatml.steps.scoring import score
 
     changes = overrides(bare, given)
     return receipt(
-        score(
+        steps.score(
             table,
             task=task,
             slices=slices or (),
@@ -68,15 +68,16 @@ def compare(
     given: Set = None,
 ) -> Result:
     """Pair two models' results by id, and measure the difference."""
-    from maatml.steps.comparing import compare
 
     changes = overrides(bare, given)
     return receipt(
-        compare(candidate, baseline, metric=metric, task=task, group_by=group_by, out=out, overrides=changes)
+        steps.compare(
+            candidate, baseline, metric=metric, task=task, group_by=group_by, out=out, overrides=changes
+        )
     )
 
 
-@command("gate", TABLES)
+@command("gate", TABLES, judges=True)
 def gate(
     report: ReportFile,
     policy: Annotated[str, _POLICY],
@@ -88,9 +89,8 @@ def gate(
 ) -> Result:
     """Check a Report's integrity, and judge it by a quality policy."""
     from maatml.render.receipts import policy_decision_view
-    from maatml.steps.policy_gate import gate
 
-    decision = gate(
+    decision = steps.gate(
         report, policy, out=out, trust_store=trust_store, require_trusted_signer=require_trusted_signer
     )
     return Result(decision, policy_decision_view(decision), decision.status)

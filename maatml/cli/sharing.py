@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from maatml import steps
 from maatml.cli.policies import ReportFile, receipt
 from maatml.cli.shell import Result, command
 
@@ -18,9 +19,8 @@ def share(
     out: Annotated[Path, Option(metavar="F", help="Where to write the shared artifact.")],
 ) -> Result:
     """Rebuild a Report from only the parts that a release policy allows."""
-    from maatml.steps.sharing import share
 
-    return receipt(share(report, policy, out))
+    return receipt(steps.share(report, policy, out))
 
 
 @command("keygen", SHARE)
@@ -33,9 +33,8 @@ def keygen(
 ) -> Result:
     """Make an Ed25519 signing key that only you can read."""
     from maatml.render.receipts import key_view
-    from maatml.steps.signing import keygen
 
-    made = keygen(key, signer=signer, trust_store=trust_store)
+    made = steps.keygen(key, signer=signer, trust_store=trust_store)
     entry = made.model_dump(include={"signer_id", "public_key"})
     return Result(made, key_view(made.path, made.key_id, entry, made.trust_store))
 
@@ -48,7 +47,6 @@ def sign(
 ) -> Result:
     """Sign a record's checksum."""
     from maatml.render.blocks import Text
-    from maatml.steps.signing import sign
 
-    signed = sign(file, key, out=out)
+    signed = steps.sign(file, key, out=out)
     return Result(signed, [Text(f"Signed {signed.path} with key {signed.key_id}.")])

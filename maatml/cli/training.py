@@ -6,12 +6,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
-from maatml.cli.options import BUILD, INSPECT, Bare, Device, Folder, Seed, Set, Smoke, overrides, typed
+from maatml.cli.options import (
+    BUILD,
+    INSPECT,
+    Bare,
+    Device,
+    Folder,
+    Multirun,
+    Seed,
+    Seeds,
+    Set,
+    Smoke,
+    overrides,
+    typed,
+)
 from maatml.cli.shell import Result, command
 from maatml.errors import refuse
-
-Seeds = Annotated[int | None, Option(metavar="N", help="A run at each of N seeds, from the plan's own up.")]
-Multirun = Annotated[bool, Option("--multirun", "-m", help="Sweep overrides such as training.epochs=2,4.")]
 
 
 @command("train", BUILD)
@@ -40,9 +50,8 @@ def train(
         raise refuse("--resume finishes one run", fix="To finish a study, give its command again.")
 
     from maatml.render.studies import study_view
-    from maatml.steps.studying import train_study
 
-    study = train_study(
+    study = steps.train_study(
         folder, seeds=seeds, multirun=multirun, smoke=smoke, rank_by=rank_by, overrides=changes
     )
     derive = typed("gates", "derive", folder, "--seed-study", study.study, "--write")
@@ -80,14 +89,10 @@ def runs(
             "--adopt", force=force, trust_store=trust_store, require_trusted_signer=require_trusted_signer
         )
     if pack is not None:
-        from maatml.steps import packing
-
-        packed = packing.pack(folder, pack, with_checkpoints=with_checkpoints, key=key)
+        packed = steps.pack(folder, pack, with_checkpoints=with_checkpoints, key=key)
         return Result(packed, packed_view(packed))
     if adopt is not None:
-        from maatml.steps import adoption
-
-        adopted = adoption.adopt(
+        adopted = steps.adopt(
             folder, adopt, force=force, trust_store=trust_store, require_trusted_signer=require_trusted_signer
         )
         return Result(adopted, adopted_view(adopted))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil
 
-from maatml.judge.rules import Condition, judge, within
+from maatml.judge.findings import judge_readiness
+from maatml.judge.rules import within
 from maatml.records.cohorts import Bounds, Cohort, Judged, Member, Need, Shift, Stability, Stratum
 from maatml.records.reports import Method
 from maatml.stats.power import rows_needed
@@ -67,7 +68,7 @@ def needs_of(
 
 
 def blocking(needs: Sequence[Need]) -> tuple[str, ...]:
-    return judge(Condition(need.code, None, need.advice) for need in needs).failed
+    return judge_readiness(needs).failed
 
 
 def _coverage(strata: Sequence[Stratum], available: int) -> Iterator[Need]:

@@ -78,6 +78,8 @@ def straddlers(
                 if len(shared):
                     rows = [int(np.argmax(groups[field] == group)) for group in shared[:_GROUPS_NAMED]]
                     named = listing(sorted(f"{field}:{value}" for value in name(field, rows)))
+                    if field == dataset.request_field:
+                        named = f"{len(rows)} of their texts"  # A row's text stays out of messages.
                     rest = f" and {len(shared) - len(rows):,} more" if len(shared) > len(rows) else ""
                     message = f"{held} and {POPULATIONS[earlier]} share {named}{rest}"
                     yield DatasetProblem(

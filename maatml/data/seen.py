@@ -16,6 +16,7 @@ from maatml.data.json_lines import read_json_lines
 from maatml.data.prepared import LOCK, Population, current_lock, prepared_folder, split_file
 from maatml.errors import refuse
 from maatml.plan.dataset import Dataset
+from maatml.records.corpus import CorpusLock
 from maatml.records.files import locked, staged_file
 from maatml.records.output import Output
 from maatml.task import MESSAGES
@@ -24,7 +25,9 @@ SEEN = "seen.npz"
 
 _FORMAT = "maatml-seen-v1"
 _ROWS_IN_A_BATCH = 2000
-_OF_ROWS = ("rows", "named-inputs", "texts")
+_SKETCH = 48
+_NAMED_INPUTS, _FEATURES, _CHANCE, _VAL = "named-inputs", "lone-features", "chance", "val"
+_OF_ROWS = ("rows", _NAMED_INPUTS, "texts")
 
 
 @dataclass(frozen=True)
@@ -42,29 +45,65 @@ def keep_seen(folder: Path, dataset: Dataset, run_directory: Path) -> None:
     # Any field that describes a row may be made a group later, so each of them is kept.
     payload = {dataset.id_field, dataset.request_field, dataset.target_field, MESSAGES, *dataset.features}
     payload.difference_update(dataset.group_fields())
+    parts: dict[str, list[Hashes]] = defaultdict(list)
     with locked(Output(folder).lock_of("prepared")):
         lock = current_lock(folder, dataset)
-        parts: dict[str, list[Hashes]] = defaultdict(list)
         for batch in read_json_lines(split_file(prepared_folder(folder), "train")):
             for name, hashes in _marks(batch, dataset, batch.columns.keys() - payload).items():
-                parts[name].append(distinct(hashes))
+                parts[name].append(hashes if name == _FEATURES else distinct(hashes))
+        for batch in read_json_lines(split_file(prepared_folder(folder), "val")):
+            parts[_VAL].append(_marks(batch, dataset, ())[_NAMED_INPUTS])
+    features, times = np.unique(np.concatenate(parts.pop(_FEATURES)), return_counts=True)
     arrays = {name: distinct(np.concatenate(hashes)) for name, hashes in sorted(parts.items())}
+    # Good and Turing: how often a new row would match, by chance, features that training held just once.
+    arrays |= {
+        _FEATURES: features[times == 1],
+        _CHANCE: np.array([2 * ((times == 2).sum() + 1) / times.sum()]),
+    }
     with staged_file(run_directory / SEEN) as draft, draft.open("wb") as stream:
         np.savez(stream, allow_pickle=False, **{_FORMAT: np.empty(0, np.uint64)}, **arrays)
     lock.write(run_directory / LOCK)
 
 
-def overlap(run_directory: Path, dataset: Dataset, population: Population) -> Overlap:
+def overlap(
+    run_directory: Path, dataset: Dataset, population: Population, chose_on_val: bool = False
+) -> Overlap:
+    """Inputs are compared as the run read them. One that chose its weights on val has seen val too."""
     fields = dataset.boundaries(population.name)
     kinds = _OF_ROWS[:2] if dataset.duplicates == "keep" else _OF_ROWS
-    seen = _load(run_directory / SEEN, [*kinds, *map(_group_name, fields)])
-    rows, groups = 0, defaultdict[str, set[int]](set)
+    seen = _load(run_directory / SEEN, [*kinds, _FEATURES, _CHANCE, _VAL, *map(_group_name, fields)])
+    lock = CorpusLock.read(run_directory / LOCK)
+    as_trained = _as_locked(dataset, lock)
+    rows, features, groups = 0, set[int](), defaultdict[str, set[int]](set)
     for batch in _batches(population.rows):
-        marks = _marks(batch, dataset, fields)
-        rows += int(np.any([among(marks[kind], seen[kind]) for kind in kinds], axis=0).sum())
+        marks = _marks(batch, as_trained, fields)
+        found = [among(marks[kind], seen[kind]) for kind in kinds]
+        if chose_on_val and population.name != "val":
+            found.append(among(marks[_NAMED_INPUTS], seen[_VAL]))
+        rows += int(np.any(found, axis=0).sum())
+        features.update(marks[_FEATURES][among(marks[_FEATURES], seen[_FEATURES])].tolist())
         for name in map(_group_name, fields):
             groups[name].update(marks[name][among(marks[name], seen[name])].tolist())
+
+    # Rows without text or lasting ids are known only by their features, which strangers may share too.
+    by_chance = len(population.rows) * float(seen[_CHANCE].sum())
+    is_new = all(population.digest != held.digest for held in lock.populations.values())
+    if is_new and len(features) > 2 * by_chance + 3 * by_chance**0.5 + 1:
+        rows = max(rows, len(features))
     return Overlap(rows, max(map(len, groups.values()), default=0))
+
+
+def sketch(population: Population, dataset: Dataset) -> tuple[str, ...]:
+    """The lowest hashes of the inputs. Populations that share a tenth of their rows share some of these."""
+    inputs = np.concatenate([Contents(batch, dataset).inputs() for batch in _batches(population.rows)])
+    return tuple(f"{value:016x}" for value in np.unique(inputs)[:_SKETCH].tolist())
+
+
+def _as_locked(dataset: Dataset, lock: CorpusLock) -> Dataset:
+    keys = ("request_field", "features")
+    return dataset.model_copy(
+        update={key: lock.settings.get(key, Dataset.model_fields[key].default) for key in keys}
+    )
 
 
 def repeat_codes(rows: Sequence[Row], dataset: Dataset) -> list[int] | None:
@@ -82,9 +121,10 @@ def _marks(batch: Batch, dataset: Dataset, fields: Iterable[str]) -> dict[str, H
     contents = Contents(batch, dataset)
     ids = hash_texts(contents.keys(dataset.id_field))
     # An id with its input is still the same row after a label is corrected or a column added.
-    marks = [ids + contents.hashes()[:, 1], ids + contents.inputs(), _texts(contents)]
+    inputs, has_text = contents.inputs(), contents.has_text()
+    marks = [ids + contents.hashes()[:, 1], ids + inputs, np.where(has_text, inputs, NOTHING)]
     groups = {_group_name(field): hash_texts(contents.keys(field)) for field in fields}
-    return dict(zip(_OF_ROWS, marks, strict=True)) | groups
+    return dict(zip(_OF_ROWS, marks, strict=True)) | groups | {_FEATURES: np.where(has_text, NOTHING, inputs)}
 
 
 def _texts(contents: Contents) -> Hashes:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
-from maatml.judge.readings import end_facing, gain, guarding_bound
+from maatml.judge.readings import end_facing, gain, guarding_bound, support
 from maatml.plan.evaluation import Bound
 from maatml.records.derivations import Floor
 from maatml.records.measurements import Measurement
@@ -105,10 +105,9 @@ def runs_in_note(line: str, limit: float, bound: Bound, metric: Metric) -> tuple
 
 def _objection(metric: Metric, source: Source, thinness: Thinness) -> str | None:
     measured, name = source.measurement, metric.name
-    count = measured.counts.get(name)
-    size = count.n if count and metric.kind == "rate" else measured.rows
+    size = support(measured, name, metric.kind)
     if size < thinness.min_n:
-        return f"it rests on {size:g} rows, under --min-n {thinness.min_n}"
+        return f"it rests on {size} rows, under --min-n {thinness.min_n}"
     if measured.metrics.get(name) is None:
         return "it is undefined on these rows"
     interval = measured.intervals.get(name)

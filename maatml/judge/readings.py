@@ -8,6 +8,7 @@ from maatml.plan.evaluation import Bound
 from maatml.records.measurements import Count, Interval, Measurement
 from maatml.records.reports import Report
 from maatml.registry import Metric, MetricKind
+from maatml.stats.catalogue import CLASSES_NEEDED
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,12 @@ class Reading:
     count: Count | None = None
     interval: Interval | None = None
     size: int = 0
-    """The trials behind a rate, or else the rows."""
+    """The rows that it rests on."""
     doubt: str | None = None
     rows: int = 0
     groups: int = 0
     kind: MetricKind = "other"
+    group_field: str | None = None
 
     @property
     def shown(self) -> dict[str, Any]:
@@ -41,14 +43,16 @@ def read_metric(report: Report, metric: str, selector: tuple[str, str] | None = 
 
 def read_part(report: Report, part: Measurement, metric: str) -> Reading:
     kind = report.declared[metric].kind if metric in report.declared else "other"
-    reading = Reading(metric, size=part.rows, rows=part.rows, groups=part.groups, kind=kind)
+    reading = Reading(
+        metric, size=part.rows, rows=part.rows, groups=part.groups, kind=kind, group_field=report.group_field
+    )
     if part.suppressed:
         return replace(reading, doubt=f"the slice has only {part.rows} rows, and is suppressed")
     if metric not in part.metrics:
         close = "".join(f" (it has {name})" for name in get_close_matches(metric, part.metrics, 1, 0.8))
         return replace(reading, doubt=f"the Report does not hold {metric}{close}")
     count = part.counts.get(metric)
-    size = int(count.n) if count and kind == "rate" else part.rows
+    size = support(part, metric, kind)
     doubt = None
     if part.metrics[metric] is None:
         doubt = f"{metric} is undefined on these rows"
@@ -58,6 +62,12 @@ def read_part(report: Report, part: Measurement, metric: str) -> Reading:
     return replace(
         reading, value=part.metrics[metric], count=count, interval=interval, size=size, doubt=doubt
     )
+
+
+def support(part: Measurement, metric: str, kind: MetricKind) -> int:
+    """The rows that a metric rests on: a rate's trials, the scarcer class that it needs, or else all."""
+    rates = [metric] if kind == "rate" else CLASSES_NEEDED.get(metric, ())
+    return min((int(part.counts[rate].n) for rate in rates if rate in part.counts), default=part.rows)
 
 
 def guarding_bound(metric: Metric) -> Bound:

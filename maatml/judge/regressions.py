@@ -7,6 +7,7 @@ from maatml.records.verdicts import Change
 from maatml.registry import Metric
 
 ONE_ROW_FROM = 30
+PLAINLY_WORSE = 0.1
 
 
 def regression_rule(
@@ -30,6 +31,14 @@ def regression_rule(
             name, loss, "max", 0.0, "it has no paired interval; give --max-regression", tier, moved, shown
         )
     least = min(-gain(metric, end) for end in (change.interval.lower, change.interval.upper))
+    # A handful of groups gives an interval that holds anything, and thin evidence must not ease shipping.
+    if (
+        least <= 0
+        and change.interval.groups < ONE_ROW_FROM
+        and loss > PLAINLY_WORSE * abs(baseline.value or 0)
+    ):
+        doubt = f"{change.interval.groups} groups are too few to tell that from noise; give --max-regression"
+        return Limit(name, loss, "max", 0.0, doubt, tier, f"{moved}, which", shown)
     return Limit(name, least, "max", 0.0, None, tier, f"{moved}: the least regression in its interval", shown)
 
 

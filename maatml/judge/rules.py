@@ -95,7 +95,8 @@ def _remedy(rule: Rule) -> str:
     if not (needed := rule.shown.get("rows_needed")):
         return ""
     unit = rule.shown.get("unit", "rows")
-    return f"; it needs about {needed:,} more {unit if needed > 1 else unit[:-1]}"
+    each = f", each a new {field}" if (field := rule.shown.get("group_field")) else ""
+    return f"; it needs about {needed:,} more {unit if needed > 1 else unit[:-1]}{each}"
 
 
 def _weigh(rule: Limit, observed: float | None) -> tuple[Status, str]:

@@ -40,5 +40,6 @@ def _grown(reading: Reading, factor: float) -> int:
 def _shown(reading: Reading, needed: int | None) -> dict[str, Any]:
     return reading.shown | {
         "rows_needed": needed,
-        "unit": "groups" if reading.groups < reading.rows else "rows",
+        "unit": "groups" if reading.group_field or reading.groups < reading.rows else "rows",
+        "group_field": reading.group_field if needed else None,
     }

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-import numpy as np
 
 from maatml.errors import refuse
 from maatml.records.files import write_atomically
@@ -69,7 +68,3 @@ def extending(path: Path, chunks: list[Chunk]) -> Iterator[Callable[[Chunk], Non
             chunks.append(chunk)
 
         yield add
-
-
-def flag_counts(predictions: Predictions) -> dict[str, int]:
-    return {name: int(np.sum(marks)) for name, marks in predictions.flags.items()}

@@ -1,6 +1,7 @@
 """From Outcomes to the numbers of a Report. It needs no model, and no payload."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from maatml.measure.outcomes import Array, Outcomes, binary_cut, scope_of
 from maatml.measure.pathologies import find_pathologies
 from maatml.records.base import now
 from maatml.records.measurements import Count, Interval, Measurement
-from maatml.records.reports import Method, Report
+from maatml.records.reports import Extras, Method, Report
+from maatml.stats.catalogue import CLASSES_NEEDED
 from maatml.stats.estimates import Estimate, Uncertainty, estimate
 
 MAX_SLICE_VALUES = 5_000
@@ -18,6 +20,8 @@ MAX_SLICE_VALUES = 5_000
 
 def measure(outcomes: Outcomes, method: Method, /, **provenance: Any) -> Report:
     """A Report of the outcomes. `provenance` holds the fields that say where they came from."""
+    flags = {name: int(marked.sum()) for name, marked in outcomes.flags.items()}
+    extras = provenance.pop("extras", Extras()).model_copy(update={"flags": flags})
     constant = outcomes.of_constant()
     is_binary = outcomes.task == "binary"
     whole = measurement(outcomes, method)
@@ -26,6 +30,7 @@ def measure(outcomes: Outcomes, method: Method, /, **provenance: Any) -> Report:
     return Report(
         **dict(whole),
         **provenance,
+        extras=extras,
         created=now(),
         task=outcomes.task,
         declared=outcomes.declared,
@@ -56,10 +61,13 @@ def measurement(
     if part and size < method.min_slice_size:
         return Measurement(rows=size, groups=groups, metrics={}, suppressed=True)
 
+    only = only and [*only, *(rate for name in only for rate in CLASSES_NEEDED.get(name, ()))]
     found: dict[str, Estimate] = {}
     for scorer in outcomes.scorers(rows):
         found |= estimate(scorer, sampling, uncertainty_of(method), only)
     stated = outcomes.stated.get(scope_of(selector), {})
+    for name, (k, n) in outcomes.stated_counts.get(scope_of(selector), {}).items():
+        found[name] = replace(found.get(name, Estimate()), k=k, n=n)
     return Measurement(
         rows=size,
         groups=groups,

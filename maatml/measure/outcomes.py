@@ -87,7 +87,10 @@ class Outcomes:
     """Plugin metrics that do not add up over rows."""
     stated: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
     """Their values as the plugin gave them: under "" for the whole, and `field=value` for a slice."""
+    stated_counts: Mapping[str, Mapping[str, tuple[float, float]]] = field(default_factory=dict)
     layers: Mapping[str, Array] = field(default_factory=dict)
+    flags: Mapping[str, Array] = field(default_factory=dict)
+    """The rows that the predictor marked, as with `input_truncated`."""
     pathologies: Mapping[str, str] = field(default_factory=dict)
     """Those that only the outputs themselves could show, with their details."""
     recompute: Callable[[Array], Mapping[str, float | None]] | None = None
@@ -160,6 +163,7 @@ class Outcomes:
             columns={name: column.take(rows) for name, column in self.columns.items()},
             tallies=tuple(Tally(tally.metric, tally.k[rows], tally.n[rows]) for tally in self.tallies),
             layers={name: passed[rows] for name, passed in self.layers.items()},
+            flags={name: marked[rows] for name, marked in self.flags.items()},
             recompute=(lambda drawn: recompute(rows[drawn])) if recompute else None,
         )
 
@@ -169,7 +173,7 @@ class Outcomes:
             return None
         guess = np.array(self.constant) if self.task == "multiclass" else np.array(self.constant[-1])
         prediction = np.broadcast_to(guess, (len(self), *guess.shape))
-        return replace(self, prediction=prediction, threshold=None, tallies=(), opaque=())
+        return replace(self, prediction=prediction, threshold=None, tallies=(), opaque=(), stated={})
 
 
 def binary_cut(threshold: float | None) -> float:

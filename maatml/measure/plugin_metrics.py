@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from maatml.registry import Metric, MetricsPlugin, Scored
 
 _COUNTS, _PATHOLOGIES = "__counts__", "__pathologies__"
 _ROUNDING = 5e-3
+_MAX_ESCORT = 64
 
 
 @dataclass(frozen=True)
@@ -55,25 +57,66 @@ def with_plugin(outcomes: Outcomes, plugin: MetricsPlugin, rows: Sequence[Scored
     tallies = _tallies(outcomes, plugin, rows, whole) if bounded or outcomes.weights is not None else {}
     opaque = tuple(metric for metric in plugin.metrics if metric.name not in tallies)
     stated = {scope: dict(values) for scope, values in outcomes.stated.items()}
+    counts = {scope: dict(values) for scope, values in outcomes.stated_counts.items()}
+    counted = [metric.name for metric in opaque if metric.kind != "other"]
     for scope, reading in _scopes(outcomes, plugin, rows, whole) if opaque else ():
         # A plugin knows nothing of weights, so what it states of weighted rows would be biased.
         values = reading.values if outcomes.weights is None else {}
         stated.setdefault(scope, {}).update({metric.name: values.get(metric.name) for metric in opaque})
+        counts.setdefault(scope, {}).update(
+            {name: reading.counts[name] for name in counted if name in reading.counts}
+        )
     return replace(
         outcomes,
         tallies=(*outcomes.tallies, *tallies.values()),
         opaque=(*outcomes.opaque, *opaque),
         stated=stated,
+        stated_counts=counts,
         pathologies={**outcomes.pathologies, **whole.pathologies},
     )
 
 
-def read_part(plugin: MetricsPlugin, rows: Sequence[Scored], part: Sequence[int]) -> Reading:
-    """A plugin written for the whole may divide by zero on a part, where its metrics are then undefined."""
+def read_part(plugin: MetricsPlugin, rows: Sequence[Scored], part: Sequence[int]) -> Reading | None:
+    """None where the plugin fails, as one written for the whole may on a part with no positives."""
     try:
         return read(plugin, [rows[index] for index in part])
-    except ZeroDivisionError:
-        return Reading({}, {}, {})
+    except Exception:
+        return None
+
+
+@dataclass
+class _Counter:
+    """Counts any part. One that the plugin cannot take alone is counted with rows that it can, less those."""
+
+    plugin: MetricsPlugin
+    rows: Sequence[Scored]
+
+    def counts(self, part: Sequence[int]) -> dict[str, tuple[float, float]]:
+        if reading := read_part(self.plugin, self.rows, part):
+            return reading.counts
+        escort, alone = self._escort
+        together = read_part(self.plugin, self.rows, [*escort, *part])
+        counts = together.counts if together else {}
+        return {
+            name: (counts[name][0] - k, counts[name][1] - n)
+            for name, (k, n) in alone.items()
+            if name in counts
+        }
+
+    @cached_property
+    def _escort(self) -> tuple[list[int], dict[str, tuple[float, float]]]:
+        """A few rows on which the plugin works, and their counts."""
+        kept = list(range(len(self.rows)))
+        size = len(kept)
+        while size > 1 and len(kept) <= _MAX_ESCORT * size:
+            size = -(-size // 2)
+            for start in reversed(range(0, len(kept), size)):
+                if (fewer := kept[:start] + kept[start + size :]) and read_part(
+                    self.plugin, self.rows, fewer
+                ):
+                    kept = fewer
+        reading = read_part(self.plugin, self.rows, kept) if len(kept) <= _MAX_ESCORT else None
+        return (kept, reading.counts) if reading else ([], {})
 
 
 def _scopes(
@@ -83,7 +126,7 @@ def _scopes(
     for field in outcomes.slices:
         for value, part in outcomes.slice_rows(field).items():
             if len(part):
-                yield scope_of((field, value)), read_part(plugin, rows, part.tolist())
+                yield scope_of((field, value)), read_part(plugin, rows, part.tolist()) or Reading({}, {}, {})
 
 
 def _tallies(
@@ -91,19 +134,22 @@ def _tallies(
 ) -> dict[str, Tally]:
     pending = [metric for metric in plugin.metrics if metric.kind != "other" and metric.name in whole.counts]
     tallies: dict[str, Tally] = {}
+    counter = _Counter(plugin, rows)
     for parts in _partitions(outcomes):
         if not pending:
             break
         counts = {metric.name: np.zeros((2, len(rows))) for metric in pending}
         with track(f"Measuring {plugin.name}", len(parts)) as advance:
             for part in parts:
-                for name, pair in read_part(plugin, rows, part).counts.items():
+                for name, pair in counter.counts(part).items():
                     if name in counts:
                         counts[name][:, part[0]] = pair
                 advance(1)
         for metric in pending:
-            if np.allclose(counts[metric.name].sum(axis=1), whole.counts[metric.name], rtol=1e-9):
-                tallies[metric.name] = Tally(metric, *counts[metric.name])
+            k, n = counts[metric.name]
+            is_possible = min(k.min(), n.min()) >= 0 and (metric.kind == "exposure" or (k <= n).all())
+            if is_possible and np.allclose([k.sum(), n.sum()], whole.counts[metric.name], rtol=1e-9):
+                tallies[metric.name] = Tally(metric, k, n)
         pending = [metric for metric in pending if metric.name not in tallies]
     return tallies
 

@@ -56,7 +56,9 @@ class Scoring:
 
         def recompute(rows: Array) -> dict[str, float | None]:
             readings = (read_part(plugin, scored, rows.tolist()) for plugin in self.compiled.wiring.plugins)
-            return {name: value for reading in readings for name, value in reading.values.items()}
+            return {
+                name: value for reading in filter(None, readings) for name, value in reading.values.items()
+            }
 
         return recompute
 
@@ -74,7 +76,8 @@ class Scoring:
 
     def _without_plugins(self, predictions: Predictions, threshold: float | None) -> Outcomes:
         wiring, rows = self.compiled.wiring, self.population.rows
-        outcomes = replace(self._frame, threshold=threshold)
+        flags = {name: np.array(marks, dtype=bool) for name, marks in predictions.flags.items()}
+        outcomes = replace(self._frame, threshold=threshold, flags=flags)
         validator = wiring.validator
         if wiring.architecture.kind == "classification":
             outcomes, nonempty = self._classified(outcomes, self._classes(predictions))

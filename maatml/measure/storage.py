@@ -26,13 +26,15 @@ class _Header(Record):
     slices: dict[str, tuple[str, ...]]
     opaque: tuple[Metric, ...]
     stated: dict[str, dict[str, float | None]]
+    stated_counts: dict[str, dict[str, tuple[float, float]]]
     pathologies: dict[str, str]
     columns: dict[str, tuple[str, ...]]
     tallies: tuple[Metric, ...]
     layers: tuple[str, ...]
+    flags: tuple[str, ...]
 
 
-_PLAIN = _Header.model_fields.keys() - {"schema_version", "columns", "tallies", "layers"}
+_PLAIN = _Header.model_fields.keys() - {"schema_version", "columns", "tallies", "layers", "flags"}
 
 
 def store_outcomes(outcomes: Outcomes, folder: Path) -> str:
@@ -42,6 +44,7 @@ def store_outcomes(outcomes: Outcomes, folder: Path) -> str:
         columns={name: column.values for name, column in outcomes.columns.items()},
         tallies=tuple(tally.metric for tally in outcomes.tallies),
         layers=tuple(outcomes.layers),
+        flags=tuple(outcomes.flags),
     )
     arrays: dict[str, Array | None] = {
         "header": np.frombuffer(header.model_dump_json().encode(), np.uint8),
@@ -51,6 +54,7 @@ def store_outcomes(outcomes: Outcomes, folder: Path) -> str:
         **{f"k/{tally.metric.name}": tally.k for tally in outcomes.tallies},
         **{f"n/{tally.metric.name}": tally.n for tally in outcomes.tallies},
         **{f"layer/{name}": passed for name, passed in outcomes.layers.items()},
+        **{f"flag/{name}": marked for name, marked in outcomes.flags.items()},
     }
     data = safetensors.save({name: np.ascontiguousarray(it) for name, it in arrays.items() if it is not None})
     digest = hashlib.sha256(data).hexdigest()
@@ -77,4 +81,5 @@ def load_outcomes(folder: Path, digest: str) -> Outcomes:
         columns={name: Column(arrays[f"column/{name}"], values) for name, values in header.columns.items()},
         tallies=tuple(Tally(it, arrays[f"k/{it.name}"], arrays[f"n/{it.name}"]) for it in header.tallies),
         layers={name: arrays[f"layer/{name}"] for name in header.layers},
+        flags={name: arrays[f"flag/{name}"] for name in header.flags},
     )

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from maatml.errors import Refusal
+from maatml.plan.documents import MAX_VALUES
 from maatml.plan.tree import Key, Node, Origin
 
 _QUOTED = r"'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\""
-_SWEEP_FUNCTION = re.compile(r"(range|sort|shuffle)\(.*\)")
+_SWEEP_FUNCTION = re.compile(r"range\(.*\)")
 _SLICE_GATE = re.compile(r"(?P<section>.*?)\.(?P<gate>slice:.*?)(?:\.(?P<field>min|max|tier|metric))?")
 _ASSIGNMENT = re.compile(
     r"(?P<sign>~|\+{0,2})(?P<name>[^=]*?\.slice:[^=]*=[^=]*|[^=]+)(?:=(?P<value>.*))?", re.S
@@ -64,7 +66,9 @@ class Override:
         except HydraException:
             fix = "Check its brackets and commas. Quote a value that is plain text."
             raise Refusal(self.origin.problem(f"the value of {self.name} cannot be read", fix)) from None
-        shapes = parsed.sweep_iterator() if parsed.is_sweep_override() else [parsed.value()]
+        shapes = (
+            islice(parsed.sweep_iterator(), MAX_VALUES) if parsed.is_sweep_override() else [parsed.value()]
+        )
         return [_restored(item, atoms) for item in shapes]
 
 

@@ -32,6 +32,7 @@ class Ruling(Part):
     """About how many more rows, or groups where rows are grouped, would settle the rule."""
     unit: Literal["rows", "groups"] = "rows"
     """Which of those `rows_needed` counts."""
+    group_field: str | None = None
 
 
 class Decision(Record):

@@ -8,7 +8,6 @@ from maatml.plan.schema import RunTier
 from maatml.records.corpus import CorpusLock
 from maatml.records.decisions import GateDecision
 from maatml.records.seals import Sealed
-from maatml.records.seals import checksum_of as checksum_of
 from maatml.records.tasks import StoredTask
 
 MANIFEST = "manifest.json"

@@ -24,6 +24,8 @@ class Look(Record):
     kind: LookKind
     population: str = Field(pattern=r"^\w+$")
     """Its hash, which names the ledger's file."""
+    sketch: tuple[str, ...] = ()
+    """A few hashes of the blind rows' inputs, which show the same rows again in an edited file."""
     run_id: str
     weights: str
     settings_hash: str
@@ -36,6 +38,10 @@ class Look(Record):
     @property
     def is_spend(self) -> bool:
         return self.kind != "look"
+
+    def repeats_rows(self, other: "Look") -> bool:
+        shares_rows = self.population == other.population or not set(self.sketch).isdisjoint(other.sketch)
+        return self.kind == other.kind and shares_rows
 
     def concerns(self, run_id: str, weights: str | None) -> bool:
         """Training the same weights again under a new id buys no fresh look."""

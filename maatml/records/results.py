@@ -59,6 +59,7 @@ class Listed(Part):
     started: str
     steps: int
     seconds: float
+    study: str | None
     overrides: tuple[str, ...]
     differs: dict[str, JsonValue]
     """Its value of each key on which the listed runs' recipes disagree."""
@@ -66,7 +67,7 @@ class Listed(Part):
     metrics: dict[str, float | None]
     benchmark_version: str | None
     verdict: Status | None
-    """As recorded with its Report on test, under the gates of that time."""
+    """The last of its verdicts on test, its blind and its ship checks, under the rules of that time."""
     spends: int
 
 
@@ -116,3 +117,9 @@ class OperatingPoint(Sweep):
     written: bool = False
     diff: str = ""
     confirmation: Decision | None = None
+
+
+class Written(Part):
+    path: str
+    runs: int
+    reports: int

@@ -50,3 +50,16 @@ class Verdict(Record):
 
 def recorded_verdicts(output: Output) -> Journal[Verdict]:
     return Journal(output.root / "verdicts.jsonl", Verdict, output.lock)
+
+
+class Release(Record):
+    """A run was cleared to ship, or exported, at this threshold. As a baseline it is held to that one."""
+
+    schema_version: Literal["release/v1"] = "release/v1"
+    created: str
+    run_id: str
+    threshold: float | None
+
+
+def recorded_releases(output: Output) -> Journal[Release]:
+    return Journal(output.root / "releases.jsonl", Release, output.lock)

@@ -130,6 +130,11 @@ def setting(value: object) -> str:
     return value[:12] if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{64}", value) else spell(value)
 
 
+def moment(timestamp: str) -> str:
+    """A record's time, to the second."""
+    return f"{timestamp[:10]} {timestamp[11:19]} UTC"
+
+
 def counted(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 

@@ -2,20 +2,21 @@
 
 from maatml.records.decisions import Decision, GateDecision, Ruling
 from maatml.records.verdicts import Change, Verdict
-from maatml.render.blocks import ABSENT, Heading, Table, Text, View, number, span
+from maatml.render.blocks import ABSENT, Banner, Cell, Heading, Table, Text, View, Whisker, number
 
 _SIGNS = {"min": ">=", "max": "<="}
 _IDS_SHOWN = 5
 
 
 def rulings_view(decision: Decision, noun: str = "rule") -> View:
-    """A row for each limit, then a line for each condition."""
+    """A row for each limit, then a line for each condition that `status_view` does not give as a reason."""
     if limits := [ruling for ruling in decision.rules if ruling.bound]:
         yield Table(
             (noun, "value", "k/n", "interval", "limit", "verdict"), [_row(ruling) for ruling in limits]
         )
     for ruling in decision.rules:
-        if not ruling.bound and (ruling.status != "pass" or not ruling.name.startswith("pathology:")):
+        is_routine = ruling.status == "pass" and ruling.name.startswith("pathology:")
+        if not (ruling.bound or is_routine or ruling.reason in decision.reasons):
             verdict = _verdict(ruling)
             yield Text(
                 f"{verdict.text}: {ruling.reason}", "quiet" if ruling.status == "pass" else verdict.tone
@@ -23,15 +24,14 @@ def rulings_view(decision: Decision, noun: str = "rule") -> View:
 
 
 def status_view(decision: Decision) -> View:
-    """The status, with the reasons that the table does not already give in words."""
+    """The status, and why it is not pass."""
     labels = []
     if isinstance(decision, GateDecision):
         marks = {"smoke tier": decision.tier == "smoke", "self_derived": decision.self_derived}
         marks["population_mismatch"] = decision.population_mismatch
         labels = [label for label, applies in marks.items() if applies]
-    yield Text(decision.status.upper() + (f" ({', '.join(labels)})" if labels else ""), decision.status)
-    told = {ruling.reason for ruling in decision.rules if not ruling.bound}
-    yield from (Text(f"- {reason}") for reason in decision.reasons if reason not in told)
+    answer = decision.status.upper() + (f" ({', '.join(labels)})" if labels else "")
+    yield Banner(answer, decision.status, decision.reasons)
 
 
 def decision_view(decision: Decision, title: str = "Gates", noun: str = "gate") -> View:
@@ -41,8 +41,19 @@ def decision_view(decision: Decision, title: str = "Gates", noun: str = "gate") 
 
 
 def verdict_view(verdict: Verdict) -> View:
-    yield Heading(f"Absolute: run {verdict.candidate} against its gates")
-    yield from rulings_view(verdict.absolute, "gate")
+    yield from verdict_parts_view(verdict)
+    yield verdict_banner(verdict)
+
+
+def verdict_banner(verdict: Verdict) -> Banner:
+    details = (*verdict.reasons, *verdict.notes)
+    return Banner("SHIP", "pass", details) if verdict.ship else Banner("DO NOT SHIP", "fail", details)
+
+
+def verdict_parts_view(verdict: Verdict) -> View:
+    yield from _titled(
+        f"Absolute: run {verdict.candidate} against its gates", rulings_view(verdict.absolute, "gate")
+    )
     if verdict.delta:
         yield Heading(f"Delta: against run {verdict.baseline}")
         columns = ("gate", "baseline", "candidate", "difference", "interval", "better", "worse", "verdict")
@@ -54,25 +65,32 @@ def verdict_view(verdict: Verdict) -> View:
                     rest = ", ..." if len(ids) > _IDS_SHOWN else ""
                     yield Text(f"{change.gate} is {side} on {', '.join(ids[:_IDS_SHOWN])}{rest}", "quiet")
     if verdict.baseline or verdict.population.advisory_failed:
-        yield Heading("Population")
-        yield from rulings_view(verdict.population)
-    yield Heading("Verdict")
-    yield from map(Text, verdict.notes)
-    yield Text("SHIP", "pass") if verdict.ship else Text("DO NOT SHIP", "fail")
-    yield from (Text(f"- {reason}") for reason in verdict.reasons)
+        yield from _titled("Population", rulings_view(verdict.population))
 
 
-def _row(ruling: Ruling) -> tuple[str | Text, ...]:
+def _titled(title: str, view: View) -> View:
+    blocks = list(view)
+    return [Heading(title), *blocks] if blocks else []
+
+
+def _row(ruling: Ruling) -> tuple[Cell, ...]:
     assert ruling.bound is not None
     limit = f"{_SIGNS[ruling.bound]} {ruling.threshold:g}" + (f" ({ruling.origin})" if ruling.origin else "")
     count = str(ruling.count or ABSENT)
-    return ruling.name, number(ruling.observed), count, span(ruling.interval), limit, _verdict(ruling)
+    drawn = Whisker(ruling.observed, ruling.interval, [ruling.threshold or 0.0], tone=ruling.status)
+    return ruling.name, number(ruling.observed), count, drawn, limit, _verdict(ruling)
 
 
-def _change_row(change: Change, ruling: Ruling) -> tuple[str | Text, ...]:
+def _change_row(change: Change, ruling: Ruling) -> tuple[Cell, ...]:
     values = map(number, (change.baseline, change.candidate, change.difference))
     flips = (ABSENT if rows is None else f"{rows:,}" for rows in (change.better, change.worse))
-    return change.gate, *values, span(change.interval), *flips, _verdict(ruling)
+    return (
+        change.gate,
+        *values,
+        Whisker(change.difference, change.interval, [0.0], tone=ruling.status),
+        *flips,
+        _verdict(ruling),
+    )
 
 
 def _verdict(ruling: Ruling) -> Text:

@@ -1,14 +1,16 @@
 """The view of one Report."""
 
+from collections.abc import Sequence
+
 from maatml.records.comparisons import Baseline
 from maatml.records.measurements import Measurement
 from maatml.records.reports import Report
-from maatml.render.blocks import ABSENT, Heading, Table, Text, View, counted, number, span
+from maatml.render.blocks import ABSENT, Cell, Heading, Table, Text, View, Whisker, counted, number, span
 
 SLICES_SHOWN = 20
 
 
-def report_view(report: Report) -> View:
+def report_view(report: Report, slices_shown: int | None = SLICES_SHOWN) -> View:
     """What was measured. Judgement has a view of its own."""
     subject = report.subject
     about = f", run {subject.run_id} on {subject.split}" if subject else ""
@@ -30,27 +32,27 @@ def report_view(report: Report) -> View:
     for pathology in report.pathologies:
         yield Text(": ".join(filter(None, [f"Pathology {pathology.name}", pathology.detail])), "investigate")
     for field in report.slices:
-        yield from slices_view(report, field, SLICES_SHOWN)
+        yield from slices_view(report, field, slices_shown)
     yield from privacy_view(report)
 
 
 def metrics_table(report: Report) -> Table:
     columns = ["metric", "value", "k/n", f"{report.method.confidence_level:.0%} interval"]
-    rows = [[name, *measured_cells(report, name)] for name in report.metrics]
+    rows: list[list[Cell]] = [[name, *_cells(report, report, name)] for name in report.metrics]
     if report.constant:
         columns.append("a constant scores")
-        for row in rows:
-            row.append(number(report.constant[row[0]]) if row[0] in report.constant else ABSENT)
+        for name, row in zip(report.metrics, rows, strict=True):
+            row.append(number(report.constant[name]) if name in report.constant else ABSENT)
     return Table(columns, rows)
 
 
 def baseline_view(report: Report, baseline: Baseline) -> View:
     yield Text(f"Against {baseline.name}, row by row. A comparison rule reads {baseline.metric} by default.")
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             name,
             *map(number, (baseline.metrics[name], report.metrics[name], difference.value)),
-            span(difference.interval),
+            Whisker(difference.value, difference.interval, [0.0]),
             *(ABSENT if flips is None else f"{flips:,}" for flips in (difference.better, difference.worse)),
         )
         for name, difference in baseline.differences.items()
@@ -85,18 +87,32 @@ def slices_view(report: Report, field: str, limit: int | None = None) -> View:
 
     values = sorted(report.slices[field], key=rank)
     parts = [(value, report.slices[field][value]) for value in values[:limit]]
-    rows = [(value, f"{part.rows:,}", *measured_cells(part, metric)) for value, part in parts]
+    intervals = [interval for _, part in parts if (interval := part.intervals.get(metric))]
+    marks = [
+        *(it.lower for it in intervals),
+        *(it.upper for it in intervals),
+        *(it.metrics.get(metric) for _, it in parts),
+    ]
+    axis = [pick((mark for mark in marks if mark is not None), default=0.0) for pick in (min, max)]
+    rows = [(value, f"{part.rows:,}", *_cells(report, part, metric, axis)) for value, part in parts]
     yield Table((field, "rows", metric, "k/n", "interval"), rows)
     if len(values) > len(rows):
         yield Text(f"These are the worst of {len(values):,} slices. The Report has them all.", "quiet")
 
 
-def measured_cells(part: Measurement, metric: str) -> tuple[str, str, str]:
-    """The value, its count and its interval."""
+def _cells(
+    report: Report, part: Measurement, metric: str, axis: Sequence[float] = ()
+) -> tuple[Cell, Cell, Cell]:
+    """The value, its count and its interval. That of the whole is drawn against the limits that judged it."""
     if part.suppressed:
         return "suppressed", ABSENT, ABSENT
-    return (
-        number(part.metrics.get(metric)),
-        str(part.counts.get(metric, ABSENT)),
-        span(part.intervals.get(metric)),
-    )
+    value, interval = part.metrics.get(metric), part.intervals.get(metric)
+    rulings = report.gates.rules if report.gates and part is report else ()
+    limits = [
+        it.threshold
+        for it in rulings
+        if it.threshold is not None and it.name in (metric, f"metric.{metric}.{it.bound}")
+    ]
+    if not axis:
+        axis = (0.0, 1.0) if value is not None and 0 <= value <= 1 else (0.0,)
+    return number(value), str(part.counts.get(metric, ABSENT)), Whisker(value, interval, limits, axis)

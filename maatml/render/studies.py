@@ -2,8 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
+from maatml.records.measurements import Interval
 from maatml.records.studies import Leaderboard, PlannedStudy, SeedStudy, Spread, Study, Trial
-from maatml.render.blocks import ABSENT, Code, Heading, Table, Text, View, counted, number, setting
+from maatml.render.blocks import (
+    ABSENT,
+    Cell,
+    Code,
+    Heading,
+    Table,
+    Text,
+    View,
+    Whisker,
+    counted,
+    number,
+    setting,
+)
 
 _SUMMARY = ("mean", "sd", "min", "max")
 
@@ -54,7 +67,10 @@ def spread_view(study: SeedStudy) -> View:
         ],
     )
     if not study.missing:
-        yield Table(("metric", *_SUMMARY), [(name, *_cells(it)) for name, it in study.metrics.items()])
+        rows: list[tuple[Cell, ...]] = [
+            (name, *_cells(it, _SUMMARY[:2]), _range(it)) for name, it in study.metrics.items()
+        ]
+        yield Table(("metric", *_SUMMARY[:2], "min to max"), rows)
 
 
 def leaderboard_view(board: Leaderboard) -> View:
@@ -80,6 +96,15 @@ def leaderboard_view(board: Leaderboard) -> View:
 def _cells(spread: Spread | None, names: Iterable[str] = _SUMMARY) -> list[str]:
     values = (getattr(spread, name, None) for name in names)
     return [ABSENT if value is None else number(value) for value in values]
+
+
+def _range(spread: Spread) -> Whisker:
+    """The margin keeps a narrow spread looking narrow."""
+    if spread.mean is None or spread.min is None or spread.max is None:
+        return Whisker(None, None)
+    margin = max(spread.max - spread.min, abs(spread.mean) / 20)
+    reach = Interval(lower=spread.min, upper=spread.max, method="range", groups=len(spread.values))
+    return Whisker(spread.mean, reach, axis=(spread.min - margin, spread.max + margin))
 
 
 def _failures(trials: Sequence[Trial]) -> View:

@@ -32,14 +32,21 @@ _STYLES: dict[Tone, str] = {
 _UNBOUNDED = 10_000
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit 1 here, which means a failed gate."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
 def show(view: View) -> None:
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else _UNBOUNDED)
+    console = _Console(highlight=False, width=None if sys.stdout.isatty() else _UNBOUNDED)
     previous: Block | None = None
     for block in view:
         if isinstance(block, Chart):
             continue
         opens_table = isinstance(block, Table) and not isinstance(previous, Heading)
-        if previous and (opens_table or isinstance(block, Heading) or isinstance(previous, Table)):
+        if previous and (opens_table or isinstance(block, Heading | Banner) or isinstance(previous, Table)):
             console.print()
         console.print(_drawn(block), soft_wrap=not isinstance(block, Table))
         previous = block
@@ -52,7 +59,8 @@ def _drawn(block: Text | Heading | Code | Table | Banner) -> text.Text | table.T
         case Code():
             return text.Text("\n".join(f"    {line}" for line in visible(block.text).splitlines()), "cyan")
         case Banner():
-            return text.Text("\n").join(map(_cell, (Text(block.text, block.tone), *block.details)))
+            details = (_cell(f"- {detail}") for detail in block.details)
+            return text.Text("\n").join([_cell(Text(block.text, block.tone)), *details])
         case Table():
             drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
             for column in block.columns:

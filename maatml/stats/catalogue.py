@@ -42,3 +42,10 @@ METRICS: dict[TaskType, tuple[Metric, ...]] = {
     "score": (Metric("mean_score", "higher"), Metric("pass_rate", "higher", "rate")),
     "output": (),
 }
+
+# The denominator of recall is the positives, and that of the false positive rate the negatives.
+CLASSES_NEEDED = {
+    "f1": ("recall",),
+    "average_precision": ("recall",),
+    "auroc": ("recall", "false_positive_rate"),
+}

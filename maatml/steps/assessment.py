@@ -8,7 +8,7 @@ from maatml.data.prepared import Population
 from maatml.data.seen import overlap
 from maatml.digests import digest_value
 from maatml.errors import refuse, suggest
-from maatml.measure.cache import flag_counts, joined, read_chunks
+from maatml.measure.cache import joined, read_chunks
 from maatml.measure.measuring import measure
 from maatml.measure.membership import audit_membership
 from maatml.measure.outcomes import Column, Outcomes
@@ -20,8 +20,8 @@ from maatml.records.privacy import Privacy
 from maatml.records.reports import Extras, Method, Report, Split, Subject
 from maatml.records.runs import Run
 from maatml.registry import Predictions
-from maatml.steps.evidence import departures_of, is_audited, why_exploratory
 from maatml.steps.inference import Inference
+from maatml.steps.verdicts.evidence import departures_of, is_audited, why_exploratory
 from maatml.steps.workspace import Workspace
 
 MEMBERS_AUDITED = 5_000
@@ -48,7 +48,7 @@ class Assessment:
             raise refuse(f"this folder has no {self.split} rows", fix=fix)
         whole = workspace.population(self.split)
         Scoring(workspace.compiled, whole).check_slices()
-        seen = overlap(workspace.output.run(run.run_id), workspace.plan.dataset, whole)
+        seen = overlap(workspace.output.run(run.run_id), workspace.plan.dataset, whole, bool(run.selection))
         self.trained_on = seen.rows + seen.groups
         self.scoring = Scoring(workspace.compiled, _thinned(whole, self.limit), run.constant)
         self.inference = Inference(workspace, run)
@@ -79,10 +79,11 @@ class Assessment:
         predictions = self.inference.predictions(weights, self.scoring.population, subject.predictions)
         outcomes = self.scoring.outcomes(predictions, workspace.plan.evaluation.score_threshold)
         extras = Extras(
-            overrides=tuple(dict.fromkeys((*self.run.overrides, *workspace.compiled.overrides))),
+            overrides=tuple(
+                dict.fromkeys((*self.run.overrides, *self.run.launcher, *workspace.compiled.overrides))
+            ),
             benchmark_version=workspace.corpus.benchmark_version,
             exploratory=why_exploratory(subject),
-            flags=flag_counts(predictions),
             environment=describe_environment(workspace.folder, self.inference.torch),
         )
         digest = store_outcomes(outcomes, workspace.evaluations.outcomes)

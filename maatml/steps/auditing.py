@@ -13,7 +13,7 @@ from maatml.data.prepared import LOCK, prepared_folder, read_lock, staleness
 from maatml.data.recheck import recheck
 from maatml.data.seen import overlap
 from maatml.data.sources import find_sources, locate
-from maatml.errors import Refusal, listing
+from maatml.errors import Refusal, listing, refuse
 from maatml.records.audits import Audit, Check
 from maatml.records.corpus import CorpusLock
 from maatml.steps.workspace import Folder, Workspace
@@ -21,10 +21,16 @@ from maatml.steps.workspace import Folder, Workspace
 _LITTLE_SPACE = 1 << 30
 
 
-def audit(folder: Folder | None = None, *, overrides: Sequence[str] = ()) -> Audit:
-    """With no folder, only the environment is checked."""
+def audit(folder: Folder | None = None, *, recompute: bool = False, overrides: Sequence[str] = ()) -> Audit:
+    """With no folder, only the environment is checked. With `recompute`, it may be a single Report's file."""
     checks = list(_environment())
-    if folder is not None:
+    if recompute:
+        from maatml.steps.recomputation import recompute_reports
+
+        if folder is None:
+            raise refuse("--recompute needs a model folder or a Report")
+        checks += recompute_reports(Path(folder))
+    if folder is not None and not (recompute and Path(folder).suffix == ".json"):
         workspace = Workspace.open(folder, overrides)
         data = list(_data(workspace))
         is_sound = all(check.status != "fail" for check in data)

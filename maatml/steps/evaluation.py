@@ -12,9 +12,9 @@ from maatml.records.ledger import LookKind
 from maatml.records.reports import Report, Subject
 from maatml.records.runs import LATEST, Run
 from maatml.steps.assessment import Assessment
-from maatml.steps.evidence import current_evidence, why_exploratory
-from maatml.steps.gating import judge_gates, other_benchmark
-from maatml.steps.spends import begin_look, end_look
+from maatml.steps.verdicts.evidence import current_evidence, why_exploratory
+from maatml.steps.verdicts.gating import judge_gates, other_benchmark
+from maatml.steps.verdicts.spends import begin_look, end_look
 from maatml.steps.workspace import Folder, Workspace
 
 

@@ -12,8 +12,8 @@ from maatml.records.exports import MANIFEST, REPORT, Manifest
 from maatml.records.files import is_held
 from maatml.records.results import Step
 from maatml.records.runs import Run
-from maatml.steps.evidence import current_evidence
-from maatml.steps.verification import verify
+from maatml.steps.exports.verification import verify
+from maatml.steps.verdicts.evidence import current_evidence
 from maatml.steps.workspace import Workspace
 
 _SHAPE_THE_WEIGHTS = ("architecture", "base_model", "dataset", "training")

@@ -9,11 +9,14 @@ from maatml.errors import refuse
 from maatml.plan.compiled import MODEL_FILE
 from maatml.plan.effects import first_stage
 from maatml.plan.tree import dotted, flatten
+from maatml.records.decisions import Status
 from maatml.records.evaluations import Evaluations
 from maatml.records.files import is_held
 from maatml.records.output import Output
+from maatml.records.reports import Report
 from maatml.records.results import Listed, Listing
 from maatml.records.runs import Run, Runs
+from maatml.records.verdicts import Verdict, recorded_verdicts
 
 
 def runs(folder: Path | str, names: Sequence[str] = ()) -> Listing:
@@ -21,12 +24,13 @@ def runs(folder: Path | str, names: Sequence[str] = ()) -> Listing:
     output = recorded_output(folder)
     registry = Runs(output)
     found = [registry.find(name) for name in names] or registry.all()
+    verdicts = recorded_verdicts(output).read()
     recipes = [_recipe(run) for run in found]
     keys = {
         key: None for recipe in recipes for key in recipe if any(it.get(key) != recipe[key] for it in recipes)
     }
     listed = (
-        _listed(output, run, {key: recipe.get(key) for key in keys})
+        _listed(output, run, {key: recipe.get(key) for key in keys}, verdicts)
         for run, recipe in zip(found, recipes, strict=True)
     )
     return Listing(runs=tuple(listed))
@@ -47,16 +51,27 @@ def _recipe(run: Run) -> dict[str, JsonValue]:
     return {dotted(key): value for key, value in leaves.items() if first_stage(key) in ("prepare", "train")}
 
 
-def _listed(output: Output, run: Run, differs: dict[str, JsonValue]) -> Listed:
+def _listed(output: Output, run: Run, differs: dict[str, JsonValue], verdicts: list[Verdict]) -> Listed:
     report = Evaluations(output).evidence(run.run_id, run.tier)
     is_gone = run.status == "running" and not is_held(output.training_lock(run.run_id))
     return Listed(
-        **run.model_dump(include={"run_id", "tier", "seed", "started", "steps", "seconds", "overrides"}),
+        **run.model_dump(
+            include={"run_id", "tier", "seed", "started", "steps", "seconds", "study", "overrides"}
+        ),
         status="interrupted" if is_gone else run.status,
         differs=differs,
         headline=report.headline if report else None,
         metrics=report.metrics if report else {},
         benchmark_version=report.extras.benchmark_version if report else None,
-        verdict=report.gates.status if report and report.gates else None,
+        verdict=_last_judged(run, report, verdicts),
         spends=len(run.spends),
     )
+
+
+def _last_judged(run: Run, report: Report | None, verdicts: list[Verdict]) -> Status | None:
+    judged: list[tuple[str, Status]] = [
+        (it.at, it.status or "investigate") for it in run.spends if it.kind == "blind"
+    ]
+    judged += [(it.created, "pass" if it.ship else "fail") for it in verdicts if it.candidate == run.run_id]
+    judged += [(report.created, report.gates.status)] if report and report.gates else []
+    return max(judged)[1] if judged else None

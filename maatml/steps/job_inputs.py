@@ -11,7 +11,7 @@ from maatml.data.prepared import Population
 from maatml.plan.plugins import plugin_files
 from maatml.records.archives import Index, entries, open_archive, write_archive
 from maatml.records.derivations import written_floors
-from maatml.steps.study_jobs import Orders
+from maatml.steps.studies.jobs import Orders
 
 _ROWS = "populations.json"
 

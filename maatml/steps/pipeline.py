@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from maatml.judge.rules import worst
 from maatml.plan.schema import RunTier
 from maatml.progress import log
+from maatml.records.base import now
 from maatml.records.reports import Report
 from maatml.records.results import Passage, Step
 from maatml.records.runs import Run
 from maatml.steps import forecast
 from maatml.steps.assessment import Assessment
 from maatml.steps.evaluation import Occasion, check_evidence, check_gateable, conclude
-from maatml.steps.exporting import write_export
-from maatml.steps.gating import judge_gates, other_benchmark
+from maatml.steps.exports.exporting import write_export
+from maatml.steps.exports.verification import verify
 from maatml.steps.preparation import prepare_plan
-from maatml.steps.release import clearance
 from maatml.steps.training import begin_run, fit_run
-from maatml.steps.verification import verify
+from maatml.steps.verdicts.gating import judge_gates, other_benchmark
+from maatml.steps.verdicts.release import clearance
 from maatml.steps.workspace import Folder, Workspace
 
 
@@ -37,6 +38,8 @@ def run(folder: Folder, *, smoke: bool = False, overrides: Sequence[str] = ()) -
     trained, step = forecast.train_step(workspace, tier)
     if is_due(step) or trained is None:
         trained = fit_run(workspace, trained or begin_run(workspace, tier))
+    if not smoke and workspace.runs.find().run_id != trained.run_id:
+        trained = workspace.runs.update(trained.run_id, preferred=now())  # So that `latest` means it.
     report = _gated_report(workspace, trained, is_due(forecast.evaluate_step(workspace, trained)))
 
     assert report.gates is not None
@@ -67,7 +70,7 @@ def _gated_report(workspace: Workspace, trained: Run, is_stale: bool) -> Report:
         check_evidence(assessment.subject())
         report = conclude(assessment, Occasion(gated=True))
     elif (decision := judge_gates(workspace, report)) != report.gates:
-        report = report.model_copy(update={"gates": decision})
+        report = report.model_copy(update={"gates": decision, "created": now()})
         workspace.evaluations.keep(report)
     if report.subject and (mismatch := other_benchmark(workspace, report.subject)):
         log.warning(mismatch)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from maatml.plan.tree import dotted
 from maatml.records.results import DryRun
 from maatml.steps.forecast import forecast
-from maatml.steps.provenance import derivations
+from maatml.steps.verdicts.provenance import derivations
 from maatml.steps.workspace import Folder, Workspace
 
 

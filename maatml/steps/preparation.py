@@ -8,7 +8,10 @@ from maatml.data.problems import DatasetProblem
 from maatml.errors import Problem, Refusal
 from maatml.plan.compiled import Compiled
 from maatml.plan.compiler import compile_plan
+from maatml.progress import log
 from maatml.records.corpus import CorpusLock
+
+_WORTH_A_WARNING = 0.1
 
 
 def prepare(folder: Path | str, *, overrides: Sequence[str] = ()) -> CorpusLock:
@@ -18,9 +21,19 @@ def prepare(folder: Path | str, *, overrides: Sequence[str] = ()) -> CorpusLock:
 
 def prepare_plan(compiled: Compiled) -> CorpusLock:
     try:
-        return preparation.prepare(compiled.folder, compiled.plan.dataset)
+        lock = preparation.prepare(compiled.folder, compiled.plan.dataset)
     except Refusal as refusal:
         raise Refusal(*(_placed(problem, compiled) for problem in refusal.problems)) from None
+    test = lock.populations["test"]
+    if test.repeats.shared > _WORTH_A_WARNING * test.rows:
+        advice = "If they are copies, the test score will flatter: remove them, or name a group_by."
+        log.warning(
+            "%s of %s test rows repeat an input of another population. %s",
+            test.repeats.shared,
+            test.rows,
+            advice,
+        )
+    return lock
 
 
 def _placed(problem: Problem, compiled: Compiled) -> Problem:

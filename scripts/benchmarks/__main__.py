@@ -38,6 +38,8 @@ def main() -> None:
 
 def _row(comparison: Comparison) -> str:
     ours, theirs = comparison.ours, comparison.theirs
+    if theirs is None:
+        return f"| {comparison.work} | | {_seconds(ours)} | | | {_megabytes(ours)} | | |"
     times = [*map(_seconds, (ours, theirs)), f"{theirs.seconds / ours.seconds:.1f}x"]
     memories = [*map(_megabytes, (ours, theirs)), f"{ours.peak_bytes / theirs.peak_bytes:.2f}"]
     return f"| {' | '.join([comparison.work, comparison.against, *times, *memories])} |"

@@ -35,7 +35,7 @@ class Cost:
 class Comparison:
     work: str
     ours: Cost
-    theirs: Cost
+    theirs: Cost | None = None
     against: str = PEER
 
 

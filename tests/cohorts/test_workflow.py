@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from maatml.steps.cohort_files import evidence_of
+from maatml.steps.cohorts.files import evidence_of
 from tests.cohorts.simulation import grow, workload
 from tests.support import edit, maatml
 

@@ -8,8 +8,8 @@ import pytest
 
 from maatml.measure.outcomes import Column, Outcomes
 from maatml.records.reports import Method, Readiness
-from maatml.steps.comparing import compare
-from maatml.steps.receipts import write_receipt
+from maatml.steps.policies.comparing import compare
+from maatml.steps.policies.receipts import write_receipt
 from tests.policies.tables import gated, off_by, right_on, scored, stored, table, written
 from tests.support import echo_folder, edit, maatml
 

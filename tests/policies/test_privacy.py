@@ -10,7 +10,7 @@ from scipy import stats
 
 from maatml.stats.membership import advantage
 from maatml.stats.sampling import Sampling
-from maatml.steps.scoring import score
+from maatml.steps.policies.scoring import score
 from tests.policies.tables import gated, off_by, right_on, scored, statuses, stored, written
 from tests.support import maatml
 

@@ -12,7 +12,7 @@ from maatml.judge.rules import judge
 from maatml.measure.outcomes import Column, Outcomes
 from maatml.plan.policy import QualityPolicy
 from maatml.records.reports import Method, Readiness
-from maatml.steps.receipts import write_receipt
+from maatml.steps.policies.receipts import write_receipt
 from tests.policies.tables import gated, off_by, right_on, scored, statuses, stored, table
 
 BASELINE = "input.baseline_prediction_column=old"

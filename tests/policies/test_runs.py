@@ -92,3 +92,22 @@ def test_a_report_edited_into_a_pass_never_ships(evidence):
     written(evidence, report)
     assert "was changed" in maatml("ship-check", ".", code=1).out
     maatml("run", ".", code=1)
+
+
+def test_ship_check_holds_a_policys_metrics_and_rules_to_the_baseline(evidence):
+    good = Path(evidence).stem
+    maatml("evaluate", ".")
+    fair = steps.train(Path(), overrides=["training.column=fair", "training.seed=1"]).run_id
+    maatml("evaluate", ".")
+    written("rules.yaml", {"metric": {"accuracy": {"min_ci_lower": 0.6}}})
+    maatml("ship-check", ".", good, fair)
+    assert maatml("ship-check", ".", fair, good, "--json", code=1).json["delta"]["status"] == "fail"
+
+    written("rules.yaml", {"comparison": {"min_improvement": 0.05, "require_confident": True}})
+    assert maatml("export", ".", "--checkpoint", good, code=None).code
+    maatml("ship-check", ".", fair, good, code=1)
+    maatml("ship-check", ".", good, good, code=1)
+    maatml("ship-check", ".", good, fair)
+    maatml("export", ".", "--checkpoint", good)
+    written("rules.yaml", {"baseline": {"allow_absolute_regression": 0.3}})
+    maatml("ship-check", ".", fair, good)

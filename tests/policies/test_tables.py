@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from maatml.steps.scoring import score
+from maatml.steps.policies.scoring import score
 from tests.policies.tables import off_by, right_on, table, written
 from tests.support import maatml
 

@@ -10,7 +10,8 @@ from maatml.registry import *
 
 @register_metrics("mine", metrics=[Metric("hits", "higher", "rate"), Metric("odd", "lower")])
 def mine(rows):
-    print("noise on stdout")
+    if len(rows) > 100:
+        print("noise on stdout")
     k, n = sum(it.output == it.row["expected"] for it in rows), len(rows)
     return RESULT
 """

@@ -226,3 +226,68 @@ def test_a_crash_exits_neither_0_nor_1_and_hides_its_traceback(tmp_path):
     assert "Traceback" not in crashed.err
     assert crashed.json["error"]
     assert "Traceback" in maatml("evaluate", tmp_path, "--debug", code=3).err
+
+
+@pytest.mark.parametrize("gate", ["f1", "auroc", "average_precision", "recall"])
+def test_a_metric_is_as_thin_as_the_class_that_it_needs(tmp_path, gate):
+    rows = [
+        row | {"expected": "yes" if n < 3 else "no", "good": 0.9 if n < 3 else 0.1}
+        for n, row in enumerate(scored_rows("test", 200))
+    ]
+    echo_folder(tmp_path, f"gates: {{{gate}: 0.9}}", test_rows=rows)
+    assert "rests on only 3 rows" in maatml("run", tmp_path, code=2).out
+    assert "rests on 3 rows" in steps.derive_gates(tmp_path).refused[gate]
+
+
+def test_a_plugin_that_fails_on_single_rows_still_gets_its_bounds(tmp_path):
+    needs_both = (
+        "max(it.row['good'] for it in rows if it.output == 'yes') / sum(it.output == 'no' for it in rows)"
+    )
+    with_metrics(tmp_path, f"{{'odd': {needs_both}, '__counts__': {{'hits': [k, n]}}}}")
+    report = steps.evaluate(tmp_path)
+    assert (report.counts["hits"], report.intervals["hits"]) == (
+        report.counts["accuracy"],
+        report.intervals["accuracy"],
+    )
+    assert "odd" not in report.constant
+
+
+def test_counts_that_add_up_over_nothing_still_show_how_thin_they_are(tmp_path):
+    with_metrics(tmp_path, "{'__counts__': {'hits': [3, 3]}}")
+    assert "rests on only 3 rows" in maatml("evaluate", tmp_path, "--gate", code=2).out
+    assert "hits" in steps.derive_gates(tmp_path).refused
+
+
+def test_a_plugins_crash_names_its_line_and_quotes_no_row(tmp_path):
+    crashed = maatml("evaluate", with_metrics(tmp_path, "int(rows[0].row['request'])"), code=3)
+    assert "mine.py:9: mine raised ValueError" in crashed.err
+    assert "row test" not in crashed.err
+
+
+@pytest.mark.parametrize(
+    ("text", "features"), [({}, "[good, fair]"), ({"request": "note"}, "[good, fair, region]")]
+)
+def test_rows_without_ids_are_known_again_after_a_new_column_deals_them_anew(tmp_path, text, features):
+    rng = np.random.default_rng(0)
+    rows = [
+        {"good": rng.random(), "fair": rng.random(), "expected": ["yes", "no"][n % 2]}
+        | {name: f"{cell} {n}" for name, cell in text.items()}
+        for n in range(400)
+    ]
+    model = "name: a\narchitecture: echo\nplugins: echo.py\n"
+    model += "dataset: {seed_samples: rows.jsonl, features: [good, fair]}\n"
+    (echo_folder(tmp_path) / "model.yml").write_text(model + "evaluation: {gates: {accuracy: 0.1}}\n")
+    write_rows(tmp_path / "rows.jsonl", rows)
+    assert steps.run(tmp_path).status == "pass"
+    write_rows(tmp_path / "rows.jsonl", [row | {"region": "eu"} for row in rows])
+    edit(tmp_path, "[good, fair]", features)
+    steps.prepare(tmp_path)
+    assert "trained on" in maatml("evaluate", tmp_path, "--gate", code=2).err
+
+
+def test_the_rows_that_chose_a_checkpoint_cannot_become_its_benchmark(tmp_path):
+    steps.train(echo_folder(tmp_path, rest="training: {select_by: accuracy}"))
+    edit(tmp_path, "val_samples: val.jsonl", "val_samples: test.jsonl")
+    edit(tmp_path, "benchmark_samples: test.jsonl", "benchmark_samples: val.jsonl")
+    steps.prepare(tmp_path)
+    maatml("evaluate", tmp_path, "--gate", code=2)

@@ -3,6 +3,7 @@ import json
 import random
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -189,3 +190,47 @@ def test_init_tells_a_quantity_from_classes_and_text_from_categories(tmp_path):
         in maatml("init", tmp_path / "n", "--from", tmp_path / "t.csv", "--target", "prise", code=2).err
     )
     assert not (tmp_path / "n").exists()
+
+
+def test_after_run_latest_is_the_run_that_it_judged(folder, run_id):
+    steps.run(folder, overrides=["training.column=poor"])
+    assert steps.run(folder).run_id == steps.ship_check(folder).candidate == run_id
+
+
+def test_predict_replaces_only_its_own_answers(folder, tmp_path):
+    export, rows = steps.export(folder).path, folder / "test.jsonl"
+    for _ in range(2):
+        maatml("predict", export, rows, "--out", tmp_path / "answers.jsonl")
+    maatml("predict", export, rows, "--out", folder / "train.jsonl", code=2)
+    maatml("audit", folder)
+
+
+def test_init_on_a_spreadsheet_as_people_keep_one(tmp_path):
+    rng = random.Random(0)
+    rows = [
+        {"day": f"{n % 28 + 1} Mar {2000 + n % 9}", "amount": rng.random(), "late": "yn"[n % 2]}
+        for n in range(150)
+    ] * 3
+    rows[7] = rows[7] | {"amount": "#DIV/0!"}
+    started = steps.init(tmp_path / "m", data=table(tmp_path / "t.csv", rows), target="late")
+    dataset = steps.plan(tmp_path / "m").plan["dataset"]
+    assert (dataset["request_field"], dataset["features"], dataset["group_by"]) == (
+        None,
+        ["day", "amount"],
+        "amount",
+    )
+    assert any("not on line 9" in note for note in started.notes)
+
+    for last, words in (({"late": "Total"}, "totals"), ({"late": ""}, "has no 'late'")):
+        data = table(tmp_path / "t.csv", [*rows, rows[0] | last])
+        refusal = maatml("init", tmp_path / "n", "--from", data, "--target", "late", code=2).err
+        assert f"{data}:452" in refusal
+        assert words in refusal
+
+
+def test_a_closed_pipe_changes_no_exit_code(folder):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "maatml", "ship-check", folder], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -179,3 +179,55 @@ def test_a_failed_blind_blocks_shipping(folder):
     assert "on the blind rows, accuracy" in maatml("ship-check", folder, code=1).out
     maatml("export", folder, code=2)
     maatml("run", folder, code=1)
+
+
+def test_a_handful_of_groups_does_not_hide_a_plain_regression(tmp_path):
+    rows = [
+        row | {"family": f"f{n % 3}", "fair": row["flat"] + (n % 3) ** 3 + 1}
+        for n, row in enumerate(scored_rows("test", 90))
+    ]
+    echo_folder(tmp_path, "gates: {rmse: {max: 100}}", dataset="target_field: flat", test_rows=rows)
+    edit(tmp_path, "architecture: echo", "architecture: echo_number")
+    worse, better = run_of(tmp_path, "fair"), run_of(tmp_path, "good")
+    assert "3 groups are too few" in maatml("ship-check", tmp_path, worse, better, code=1).out
+    maatml("ship-check", tmp_path, better, worse)
+
+
+@pytest.mark.parametrize("replay", [False, True])
+def test_a_baseline_is_held_to_the_threshold_that_it_shipped_at(folder, run_id, replay):
+    steps.export(folder)
+    edit(folder, "{accuracy: 0.8}", "{recall: 0.2}\n  score_threshold: 0.8")
+    candidate = steps.train(folder, seed=1).run_id
+    for run in (candidate, run_id):
+        steps.evaluate(folder, run)
+    assert steps.ship_check(folder, candidate, run_id, replay=replay).delta.failed == ("delta:recall",)
+
+
+def test_a_baseline_of_another_architecture_can_be_replayed(folder, run_id):
+    edit(folder, "architecture: echo", "architecture: classifier\ntraining: {max_steps: 40}")
+    edit(folder, "dataset:", "dataset:\n  features: [poor]")
+    with_benchmark(folder, scored_rows("next", 200))
+    verdict = steps.ship_check(folder, steps.train(folder).run_id, run_id, replay=True)
+    assert verdict.delta.changes[0].baseline > 0.9 > verdict.delta.changes[0].candidate
+
+
+def test_an_unconfirmed_budget_is_advisory(folder):
+    edit(folder, "max: 0.1}", "max: 0.0}")
+    verdict = steps.ship_check(folder)
+    assert (verdict.ship, verdict.absolute.advisory_failed) == (True, ("budget:false_positive_rate",))
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        (scored_rows("blind", 99), 2),
+        ([row | {"note": "new"} for row in scored_rows("blind", 100)], 2),
+        (scored_rows("fresh", 100), 0),
+    ],
+    ids=["a row less", "a column more", "other rows"],
+)
+def test_blind_rows_stay_spent_through_small_edits(folder, rows, code):
+    steps.evaluate(folder, blind=True)
+    write_rows(folder / "blind.jsonl", rows)
+    steps.prepare(folder)
+    maatml("evaluate", folder, "--blind", code=code)

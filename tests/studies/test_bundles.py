@@ -15,7 +15,7 @@ from maatml.records.archives import Index, entries, open_archive, write_archive
 from maatml.records.ledger import Ledger
 from maatml.records.output import Output
 from maatml.records.signatures import create_key
-from maatml.steps.adoption import adopt
+from maatml.steps.bundles.adoption import adopt
 from tests.studies.folders import recorded, tree
 from tests.support import echo_folder, edit, maatml
 

@@ -1,0 +1,1 @@
+"""Making an export, checking it, and using it."""

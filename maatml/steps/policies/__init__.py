@@ -1,0 +1,1 @@
+"""Measuring, judging and sharing results that were produced elsewhere."""

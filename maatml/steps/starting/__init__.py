@@ -1,0 +1,1 @@
+"""`init`: a model folder from an example, or from a user's table."""

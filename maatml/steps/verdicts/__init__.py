@@ -1,0 +1,1 @@
+"""From a run's Reports to its floors, its threshold, and whether it ships."""

@@ -1,0 +1,106 @@
+"""Looks at held-out rows, and what past spends say about a run today."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from maatml.data.seen import sketch
+from maatml.errors import listing, refuse
+from maatml.judge.operating_points import budget_rules
+from maatml.judge.rules import Condition, Limit, Rule
+from maatml.progress import log
+from maatml.records.decisions import Status
+from maatml.records.ledger import Look, LookKind, merged_looks
+from maatml.records.reports import Report, Subject
+from maatml.records.runs import Run
+from maatml.steps.verdicts.gating import NO_GATES, rules_for
+from maatml.steps.workspace import Workspace
+
+
+def begin_look(workspace: Workspace, subject: Subject, kind: LookKind, force: bool = False) -> Look:
+    """Enter a look in the ledger before any row is scored. A repeated blind is refused unless forced."""
+    look = Look(
+        kind=kind,
+        population=subject.rows,
+        sketch=sketch(workspace.population("blind"), workspace.plan.dataset) if kind == "blind" else (),
+        run_id=subject.run_id,
+        weights=subject.weights,
+        settings_hash=subject.settings_hash,
+        threshold=workspace.plan.evaluation.score_threshold,
+    )
+    with workspace.output.locked():
+        earlier = (
+            [spend for spend in all_spends(workspace) if spend.repeats_rows(look)] if look.is_spend else []
+        )
+        repeats = [spend for spend in earlier if spend.concerns(subject.run_id, subject.weights)]
+        if kind == "blind" and repeats:
+            if not force:
+                message = f"these weights have already had their look at the blind rows: {_told(repeats)}"
+                raise refuse(message, fix="--force looks again, and is recorded as forced.")
+            look = look.model_copy(update={"forced": True})
+        _record(workspace, look)
+    if earlier:
+        log.warning("these rows have now been spent %d times: %s", len(earlier) + 1, _told([*earlier, look]))
+    return look
+
+
+def end_look(workspace: Workspace, look: Look, status: Status, report: Path) -> None:
+    _record(
+        workspace, look.model_copy(update={"status": status, "report": workspace.output.relative(report)})
+    )
+
+
+def all_spends(workspace: Workspace) -> list[Look]:
+    """Every spend that the ledger or any run knows of, oldest first."""
+    known = [*(spend for run in workspace.runs.all() for spend in run.spends), *workspace.ledger.looks()]
+    return merged_looks(look for look in known if look.is_spend)
+
+
+def spend_rules(workspace: Workspace, run: Run, evidence: Report) -> Iterator[Rule]:
+    """The run's last blind on each blind set and last confirmation on this benchmark, by today's rules."""
+    assert evidence.subject is not None
+    own = [spend for spend in all_spends(workspace) if spend.concerns(run.run_id, run.weights_hash)]
+    budget = workspace.plan.evaluation.operating_point.budget
+    confirmed = any((it.kind, it.population) == ("confirmation", evidence.subject.rows) for it in own)
+    # Once confirmed, a run answers for its budget at whatever threshold it would ship with.
+    for rule in budget_rules(evidence, budget, noise="advisory") if budget else ():
+        yield rule if confirmed else replace(rule, tier="advisory")
+    for spend in {(spend.kind, spend.population): spend for spend in own}.values():
+        if spend.kind == "confirmation" and spend.population != evidence.subject.rows:
+            continue
+        path = workspace.folder / (spend.report or "")
+        if not path.is_file():
+            yield Condition(
+                spend.kind, None, f"the {spend.kind} of {spend.at} has no Report, so it cannot be judged"
+            )
+            continue
+        report = Report.read(path)
+        rules = [rule for rule in rules_for(workspace, report) if rule.name != NO_GATES]
+        is_same = report.outcomes == evidence.outcomes
+        if spend.kind == "confirmation" and budget:
+            rules += budget_rules(report, budget, noise="advisory")
+        yield from () if is_same else (_under(spend, rule) for rule in rules)
+
+
+def _under(spend: Look, rule: Rule) -> Rule:
+    name, where = (
+        f"{spend.kind}:{rule.name}",
+        "on the blind rows" if spend.kind == "blind" else "at the confirmation",
+    )
+    if isinstance(rule, Limit):
+        again = "`evaluate --blind --force`" if spend.kind == "blind" else "a new confirmation"
+        doubt = rule.doubt and f"{rule.doubt} ({again} measures it by today's settings)"
+        return replace(rule, name=name, doubt=doubt, subject=f"{where}, {rule.subject or rule.name}")
+    return replace(rule, name=name, reason=f"{where}, {rule.reason}")
+
+
+def _record(workspace: Workspace, look: Look) -> None:
+    with workspace.output.locked():
+        workspace.ledger.add(look)
+        if look.is_spend:
+            others = [it for it in workspace.runs.find(look.run_id).spends if it.look_id != look.look_id]
+            workspace.runs.update(look.run_id, spends=(*others, look))
+
+
+def _told(looks: list[Look]) -> str:
+    return listing((f"run {look.run_id} at {look.at[:19]}" for look in looks), limit=20)
