@@ -1,6 +1,6 @@
 import sys
 
-from maatml.cli import main
+from maatml.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -1,5 +1,6 @@
 """The command line: arguments in, text or JSON out. Each command calls one function of `maatml.steps`."""
 
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -21,3 +22,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
+
+
+def program() -> int:
+    """`main` for a process of its own, where the garbage collector is ours to tune."""
+    # Imports and rows make millions of objects that live to the end, and scanning them finds nothing.
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    return code

@@ -14,6 +14,7 @@ from maatml.cells import Row
 from maatml.errors import Refusal, refuse, suggest
 
 MAX_COLUMNS = 20_000
+MAX_DEPTH = 100
 MAX_ROW_BYTES = 64 << 20
 
 

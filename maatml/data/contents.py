@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from maatml.data.batch import Batch
+from maatml.data.batch import MAX_DEPTH, Batch
 from maatml.data.fingerprints import Hashes, fold, hash_contents, hash_texts, keys, spell, spell_column
 from maatml.data.problems import refuse_key
 from maatml.errors import refuse, suggest
@@ -48,6 +48,7 @@ class Contents:
     def check(self) -> None:
         """Refuse the first row that lacks its input, its target or one of its groups."""
         dataset = self.dataset
+        self._check_depth()
         if dataset.request_field and not dataset.features:
             self._require("request_field", dataset.request_field, self._texts)
         elif not dataset.features and not all(self._texts):
@@ -55,6 +56,17 @@ class Contents:
         self._require("target_field", dataset.target_field, self._targets())
         for field, key in dataset.required_fields().items():
             self._require(key, field, self.keys(field))
+
+    def _check_depth(self) -> None:
+        for name, cells in self.batch.columns.items():
+            texts = self._spelt[name]
+            if texts is cells or max(map(len, texts)) <= 2 * MAX_DEPTH:
+                continue
+            for line, cell, text in zip(self.batch.lines, cells, texts, strict=True):
+                if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(cell):
+                    raise refuse(
+                        f"'{name}' nests deeper than {MAX_DEPTH} levels", file=self.batch.file, line=line
+                    )
 
     def _require(self, key: str, field: str, cells: Sequence[str]) -> None:
         if all(cells):
@@ -83,6 +95,14 @@ class Contents:
             return targets
         chats = zip(targets, self.batch.column(MESSAGES), strict=True)
         return [target or _answer(chat) for target, chat in chats]
+
+
+def _is_too_deep(cell: object) -> bool:
+    level = [cell]
+    for _ in range(MAX_DEPTH):
+        nested = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, dict | list))
+        level = [item for items in nested for item in items]
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def _answer(chat: object) -> str:

@@ -57,14 +57,15 @@ def measurement(
     selector, rows = part or (None, None)
     sampling = outcomes.sampling(rows, cluster_by)
     size = len(outcomes) if rows is None else len(rows)
-    groups = size if sampling.clusters is None else len(np.unique(sampling.clusters))
+    groups = size if sampling.clusters is None else int(np.count_nonzero(np.bincount(sampling.clusters)))
     if part and size < method.min_slice_size:
         return Measurement(rows=size, groups=groups, metrics={}, suppressed=True)
 
     only = only and [*only, *(rate for name in only for rate in CLASSES_NEEDED.get(name, ()))]
     found: dict[str, Estimate] = {}
     for scorer in outcomes.scorers(rows):
-        found |= estimate(scorer, sampling, uncertainty_of(method), only)
+        if only is None or any(metric.name in only for metric in scorer.metrics):
+            found |= estimate(scorer, sampling, uncertainty_of(method), only)
     stated = outcomes.stated.get(scope_of(selector), {})
     for name, (k, n) in outcomes.stated_counts.get(scope_of(selector), {}).items():
         found[name] = replace(found.get(name, Estimate()), k=k, n=n)

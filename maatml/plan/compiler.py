@@ -10,7 +10,8 @@ from maatml.errors import Problem, Refusal, refuse, suggest
 from maatml.plan.assets import read_output_schema, read_prompt
 from maatml.plan.checks import metric_problems, threshold_problems
 from maatml.plan.compiled import MODEL_FILE, Compiled
-from maatml.plan.composition import Drafts, compose
+from maatml.plan.composition import compose
+from maatml.plan.documents import Drafts
 from maatml.plan.evaluation import THRESHOLD, Evaluation
 from maatml.plan.overrides import parse_override
 from maatml.plan.plugins import digest_plugins, load_plugins

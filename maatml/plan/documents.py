@@ -1,5 +1,6 @@
 """Reading a YAML or JSON file of configuration into a tree."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ruamel.yaml import YAML, nodes
@@ -7,6 +8,9 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from maatml.errors import Problem, Refusal, refuse
 from maatml.plan.tree import Node, Origin
+
+Drafts = Mapping[Path, str]
+"""Texts to read in place of the files at these paths."""
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from statistics import median
 
@@ -57,7 +58,9 @@ class Bench:
         programs = self.peer_environment / "bin"
         if not (programs / "maatml").exists():
             subprocess.run([sys.executable, "-m", "venv", self.peer_environment], check=True)
-            install = [str(programs / "python"), "-m", "pip", "install", "--quiet", PEER.replace(" ", "==")]
+            # With its training extra, and the torch that we are tested on.
+            wanted = [PEER.replace(" ", "[ml]=="), f"torch=={metadata.version('torch').partition('+')[0]}"]
+            install = [str(programs / "python"), "-m", "pip", "install", "--quiet", *wanted]
             subprocess.run(install, stdout=sys.stderr, check=True)
         return Command([programs / "maatml", *arguments])
 
