@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from maatml import steps
-from maatml.cli.options import Bare, Set, overrides
+from maatml.cli.options import Set, overrides
 from maatml.cli.shell import Result, command
 
 if TYPE_CHECKING:
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 TABLES = "Any model's predictions"
 
+Bare = Annotated[
+    list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings, as in input.target_column=y.")
+]
 Task = Annotated[str | None, Option(metavar="T", help="regression, classification, multiclass or score.")]
 GroupBy = Annotated[str | None, Option(metavar="COL", help="Rows that share its value count as one.")]
 Out = Annotated[Path | None, Option(metavar="F", help="Where to write the answer, as JSON.")]
@@ -30,9 +33,7 @@ def receipt(report: "Report") -> Result:
 @command("score", TABLES, judges=True)
 def score(
     table: Annotated[Path, Argument(metavar="TABLE", help="Columns sample_id, target and prediction.")],
-    bare: Annotated[
-        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings, as in input.target_column=y.")
-    ] = None,
+    bare: Bare = None,
     task: Task = None,
     slices: Annotated[list[str] | None, Option("--slice", metavar="COL", help="May be repeated.")] = None,
     group_by: GroupBy = None,

@@ -1,11 +1,11 @@
 """Rebuilding a Report for outsiders. Whatever is not copied here by name stays local."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from maatml.cells import as_text
 from maatml.errors import refuse, suggest
-from maatml.judge.policies import as_reported
-from maatml.judge.readings import read_part
+from maatml.judge.policies import as_reported, as_spelt
+from maatml.judge.small_cells import Selector, SmallCells
 from maatml.plan.release import ReleasePolicy
 from maatml.records.base import now
 from maatml.records.measurements import Measurement
@@ -15,23 +15,26 @@ from maatml.records.reports import Report
 RELEASED = "released"
 """The column under which a shared artifact lists the slices that it knows by an alias."""
 
-Selector = tuple[str, str]
-
 
 def disclose(report: Report, policy: ReleasePolicy) -> Report:
     noise, source = report.privacy.perturbation, as_reported(report)
-    least = max(policy.min_cell_size, report.method.min_slice_size)
-    whole = _released(report, report, least)
+    cells = SmallCells(report, max(policy.min_cell_size, report.method.min_slice_size))
+    whole = _released(report, cells.metrics_allowed(report, cells.is_in(report)))
     if noise:
         noisy = {name: noise.metrics.get(name) for name in whole.metrics}
         whole = Measurement(rows=whole.rows, groups=whole.groups, metrics=noisy)
     slices: dict[str, dict[str, Measurement]] = {}
-    aliases = {} if noise else _releasable(report, policy, least)
+    asked = {} if noise else dict(_asked(report, policy))
+    aliases = {selector: asked[selector] for selector in cells.slices_allowed(asked)}
+    coarse = cells.coarse_slices(list(aliases))
     for (column, value), (field, alias) in aliases.items():
-        slices.setdefault(field, {})[alias] = _released(report, report.slices[column][value], least)
+        part = report.slices[column][value]
+        slices.setdefault(field, {})[alias] = _released(
+            part, cells.metrics_allowed(part, (column, value) in coarse)
+        )
 
     local = {
-        "metrics": whole.metrics.keys() != source.metrics.keys(),
+        "metrics": coarse or whole.metrics.keys() != source.metrics.keys(),
         "exact_values": noise,
         "intervals": whole.intervals.keys() != report.intervals.keys(),
         "counts": report.counts,
@@ -62,9 +65,8 @@ def disclose(report: Report, policy: ReleasePolicy) -> Report:
     ).sealed()
 
 
-def _released(report: Report, part: Measurement, least: int) -> Measurement:
-    """Without the counts, and without a rate that rests on too few rows."""
-    kept = [name for name in part.metrics if not 0 < read_part(report, part, name).size < least]
+def _released(part: Measurement, kept: Sequence[str]) -> Measurement:
+    """These metrics, without their counts."""
     return Measurement(
         rows=part.rows,
         groups=part.groups,
@@ -73,21 +75,9 @@ def _released(report: Report, part: Measurement, least: int) -> Measurement:
     )
 
 
-def _releasable(report: Report, policy: ReleasePolicy, least: int) -> dict[Selector, Selector]:
-    """The public name of each slice that may go out."""
-    asked = dict(_asked(report, policy))
-    sizes = {(column, value): report.slices[column][value].rows for column, value in asked}
-    kept = [selector for selector in asked if sizes[selector] >= least]
-    for column in report.slices:
-        own = [selector for selector in kept if selector[0] == column]
-        # The whole less the released slices would give away the few rows that remain.
-        if own and 0 < report.rows - sum(sizes[selector] for selector in own) < least:
-            kept.remove(min(own, key=sizes.__getitem__))
-    return {selector: asked[selector] for selector in kept}
-
-
 def _asked(report: Report, policy: ReleasePolicy) -> Iterator[tuple[Selector, Selector]]:
-    for alias, wanted in policy.slices.items():
+    """Each slice with its public name. One that is asked for by value comes last, and so keeps its alias."""
+    for alias, wanted in sorted(policy.slices.items(), key=lambda it: it[1].value is not None):
         if (parts := report.slices.get(wanted.column)) is None:
             message = f"slices.{alias}: the Report is not sliced by '{wanted.column}'"
             raise refuse(message, fix=suggest(wanted.column, report.slices))
@@ -95,7 +85,7 @@ def _asked(report: Report, policy: ReleasePolicy) -> Iterator[tuple[Selector, Se
             # By size and then by result, since the order of the names would hint at them.
             values = sorted(parts, key=lambda value: (-parts[value].rows, str(parts[value].metrics)))
             yield from (((wanted.column, it), (alias, str(number))) for number, it in enumerate(values, 1))
-        elif (value := as_text(wanted.value)) and value in parts:
+        elif (value := as_spelt(as_text(wanted.value) or "", parts)) in parts:
             yield (wanted.column, value), (RELEASED, alias)
         else:
             raise refuse(f"slices.{alias}: no row of the Report has that value of '{wanted.column}'")

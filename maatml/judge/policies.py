@@ -1,6 +1,6 @@
 """A quality policy, as Rules on one Report."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from maatml.judge.baselines import allowance_rules, improvement_rule
@@ -8,8 +8,9 @@ from maatml.judge.privacy import privacy_rules
 from maatml.judge.readings import Reading, read_metric
 from maatml.judge.rules import Condition, Limit, Rule
 from maatml.judge.shortfalls import bound_limit, estimate_limit
+from maatml.measure.table_labels import as_slice
 from maatml.plan.evaluation import Bound
-from maatml.plan.policy import MetricLimits, QualityPolicy
+from maatml.plan.policy import CriticalSlice, MetricLimits, QualityPolicy
 from maatml.records.reports import Report
 
 _NOISY = "the values are perturbed, and the policy asks for clean ones (see metric_basis)"
@@ -38,6 +39,12 @@ def as_reported(report: Report) -> Report:
     return report.model_copy(update={"metrics": noise.metrics, **unmeasured})
 
 
+def as_spelt(value: str, values: Collection[str]) -> str:
+    """A policy's slice value as the Report spells it: a column with a gap makes 1.0 of 1."""
+    alike = [it for it in values if as_slice(it) == as_slice(value)]
+    return alike[0] if len(alike) == 1 else value
+
+
 def _metric_rules(policy: QualityPolicy, report: Report) -> Iterator[Limit]:
     for metric, limits in policy.metric.items():
         yield from _limit_rules(f"metric.{metric}", limits, read_metric(report, metric), report)
@@ -48,8 +55,15 @@ def _metric_rules(policy: QualityPolicy, report: Report) -> Iterator[Limit]:
     for key, (metric, bound, limit) in policy.slices.worst.items():
         yield _worst_rule(f"slices.{key}", metric, (bound, limit), report)
     for alias, critical in policy.slices.critical.items():
-        reading = read_metric(report, critical.metric, critical.selector)
+        reading = _read_critical(report, critical)
         yield from _limit_rules(f"slice.{alias}", critical, reading, report)
+
+
+def _read_critical(report: Report, critical: CriticalSlice) -> Reading:
+    column, value = critical.selector
+    if column not in report.slices and not report.disclosure:
+        return Reading(critical.metric, doubt=f"these values are not sliced by '{column}'")
+    return read_metric(report, critical.metric, (column, as_spelt(value, report.slices.get(column, {}))))
 
 
 def _limit_rules(name: str, limits: MetricLimits, reading: Reading, report: Report) -> Iterator[Limit]:

@@ -19,11 +19,7 @@ def estimate_limit(name: str, reading: Reading, limit: tuple[Bound, float], meth
 def bound_limit(name: str, reading: Reading, limit: tuple[Bound, float], method: Method) -> Limit:
     (bound, threshold), interval = limit, reading.interval
     if interval is None or reading.doubt or reading.value is None:
-        is_thin = method.intervals and 0 < reading.rows < method.min_samples
-        needed = _grown(reading, method.min_samples / reading.rows) if is_thin else None
-        cause = (
-            f"an interval needs {method.min_samples} rows" if is_thin else "the Report has no interval for it"
-        )
+        cause, needed = _short_of_an_interval(reading, method)
         return Limit(name, None, *limit, reading.doubt or cause, shown=_shown(reading, needed))
     end, needed = end_facing(interval, bound), None
     if within(reading.value, *limit) and not within(end, *limit):
@@ -31,6 +27,20 @@ def bound_limit(name: str, reading: Reading, limit: tuple[Bound, float], method:
             reading.value, interval.lower, interval.upper, threshold, reading.groups, kind=reading.kind
         )
     return Limit(name, end, *limit, shown=_shown(reading, needed))
+
+
+def _short_of_an_interval(reading: Reading, method: Method) -> tuple[str, int | None]:
+    """The scarcest of what an interval needs, and the rows or groups that would supply it all."""
+    sizes = {
+        f"{method.min_samples} rows": (reading.rows, method.min_samples),
+        f"{method.min_slice_size} rows of each class": (reading.size, method.min_slice_size),
+        "two groups": (reading.groups, 2),
+    }
+    factors = {what: least / size for what, (size, least) in sizes.items() if 0 < size < least}
+    if not (method.intervals and factors):
+        return "the Report has no interval for it", None
+    scarcest = max(factors, key=factors.__getitem__)
+    return f"an interval needs {scarcest}", _grown(reading, factors[scarcest])
 
 
 def _grown(reading: Reading, factor: float) -> int:

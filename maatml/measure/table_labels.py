@@ -15,7 +15,7 @@ Objection = Callable[[Array, str, str | None], Refusal]
 """The refusal of the first marked row, with a message and a fix."""
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
-_PAIRS = (("0", "1"), ("false", "true"), ("no", "yes"))
+_PAIRS = (("0", "1"), ("false", "true"), ("no", "yes"), ("No", "Yes"), ("NO", "YES"))
 _GAPS = MISSING_NUMBERS - {"none", "-"}
 _LIST_THEM = "List the classes in input.class_labels, with the positive one of two last."
 # Probabilities are often saved with two or three decimals.
@@ -26,6 +26,11 @@ def as_label(cell: object) -> str:
     """A column with a gap makes many programs save 1 as 1.0."""
     text = as_text(cell) or ""
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def as_slice(value: str) -> str:
+    """The same for 1 and 1.0, but not for 1,000."""
+    return value if "," in value else as_label(value)
 
 
 def labelled(cells: Array) -> Column:
@@ -79,6 +84,14 @@ class Classes:
             return cls(tuple(map(as_label, listed)), True, objection)
         pair = next((pair for pair in _PAIRS if set(target.values) < set(pair)), ())
         return cls(pair or in_order(target.values), False, objection)
+
+    def respelt(self, answers: Column) -> Column:
+        """Answers of true and false, as `p > 0.5` gives them, for targets of 0 and 1; and the like."""
+        theirs = next((pair for pair in _PAIRS if set(answers.values) <= set(pair)), None)
+        ours = next((pair for pair in _PAIRS if set(self.labels) == set(pair)), None)
+        if theirs is None or ours is None or not set(theirs).isdisjoint(ours):
+            return answers
+        return Column(answers.codes, tuple(ours[theirs.index(value)] for value in answers.values))
 
     def including(self, answers: Column) -> "Classes":
         """With the labels that were predicted, but are no row's target."""

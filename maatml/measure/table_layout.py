@@ -77,8 +77,15 @@ class Layout:
     def task_of(self, columns: Columns, path: Path, table: TableInput) -> TableTask:
         if self.task or self.labels:
             return self.task or "classification"
-        if task := _evident_task(columns[table.target_column], columns[self.predictions[0]]):
+        target, prediction = columns[table.target_column], columns[name := self.predictions[0]]
+        if task := _evident_task(target, prediction):
             return task
+        if target.dtype != object and prediction.dtype == object:
+            line = next(
+                (at for at, it in zip(columns.lines, prediction, strict=True) if not _is_number(it)), 0
+            )
+            fix = "Write plain numbers, with no unit or % sign. For labels, give --task."
+            raise refuse(f"'{name}' is not a number, as the targets are", file=path, line=int(line), fix=fix)
         fix = "Give --task (input.task_type): regression, classification, multiclass or score."
         raise refuse("the table does not show whether its targets are classes or amounts", file=path, fix=fix)
 
@@ -87,7 +94,8 @@ def _evident_task(target: Array, prediction: Array) -> TableTask | None:
     if target.dtype == object:
         return "classification" if len(set(target)) <= max(_FEW_CLASSES, len(target) // 2) else None
     if prediction.dtype == object:
-        return None
+        is_yes_or_no = np.isin(target, (0, 1)).all() and len(set(prediction)) <= 2
+        return "classification" if is_yes_or_no else None
     values, is_share = np.unique(target), (prediction >= 0) & (prediction <= 1)
     if (values % 1).any():
         return "regression"

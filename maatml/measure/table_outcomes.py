@@ -82,7 +82,7 @@ class _Reader:
         is_numeric = cells.dtype != object
         if names[1:] or (is_numeric and (classes.labels == ("0", "1") or (cells % 1).any())):
             return None
-        answers = labelled(cells)
+        answers = labelled(cells) if is_numeric else classes.respelt(labelled(cells))
         if is_numeric and len(classes.labels) < 3 and not set(answers.values) <= set(classes.labels):
             return None
         known = np.array([value in classes.labels for value in answers.values])[answers.codes]

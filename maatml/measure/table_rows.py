@@ -10,7 +10,7 @@ import numpy as np
 from maatml.data.tables import Columns
 from maatml.errors import Refusal, refuse
 from maatml.measure.outcomes import Array, Column, Outcomes
-from maatml.measure.table_labels import labelled
+from maatml.measure.table_labels import as_slice, labelled
 from maatml.plan.table_evaluation import TableInput
 
 _TRAINING = ("train", "member")
@@ -67,7 +67,7 @@ class TableRows:
         column = Column.of(text[name]) if name in text else labelled(self.columns[name])
         spellings: dict[str, int] = {}
         for code, value in enumerate(column.values):
-            other = spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), code)
+            other = spellings.setdefault(unicodedata.normalize("NFKC", as_slice(value)).casefold(), code)
             if other != code:
                 rarer = min((column.codes == code, column.codes == other), key=np.count_nonzero)
                 message = f"'{name}' differs from another value only in letter case or form"

@@ -1,11 +1,14 @@
 """Compiling the evaluation of a table, from its file or from a command's options."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 from maatml.errors import Problem, Refusal
+from maatml.plan.documents import MAX_BYTES, parse_document
 from maatml.plan.overrides import Override, parse_override
 from maatml.plan.policy_files import (
     BUILT_IN,
@@ -20,6 +23,8 @@ from maatml.plan.tree import Node, Origin
 from maatml.plan.validation import salvaged, validated
 
 Options = dict[str, str | Sequence[str] | None]
+
+_BEFORE_A_SECTION = re.compile(r"^(?=\w)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,20 @@ class Draft:
         return cls(compose(file, parsed).tree, (file.parent, Path()), tuple(overrides))
 
     @classmethod
+    def of_remains(cls, file: Path, overrides: Sequence[str] = ()) -> "Draft":
+        """The sections and overrides that still parse, which may say where an earlier receipt lies."""
+        tree = Node({}, Origin(file.name))
+        text = file.read_text("utf-8-sig", "replace")[:MAX_BYTES] if file.is_file() else ""
+        for section in _BEFORE_A_SECTION.split(text):
+            with suppress(Refusal):
+                tree = tree.merged(parse_document(section, file.name))
+        for override in overrides:
+            with suppress(Refusal):
+                parsed = parse_override(override)
+                tree = tree if parsed.deletes else tree.merged(parsed.node().under(parsed.key))
+        return cls(tree, (file.parent, Path()), tuple(overrides))
+
+    @classmethod
     def of_options(cls, options: Options, overrides: Sequence[str] = ()) -> "Draft":
         """`options` are by dotted key. They are taken as text, where an override has a grammar."""
         origin = Origin("option")
@@ -58,6 +77,9 @@ class Draft:
 
     def destination(self) -> Destination | None:
         return salvaged(Destination, self.tree, [])
+
+    def receipt_files(self) -> tuple[Path | None, Path | None]:
+        return destination.files if (destination := self.destination()) else (None, None)
 
     def files_named(self) -> list[Path]:
         """Every file that the evaluation might read."""

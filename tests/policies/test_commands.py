@@ -73,6 +73,8 @@ class TestTheExample:
             (POLICY, ("column: site", "column: sight"), "'sight' is not sliced by"),
             (EVALUATION, ("slice_columns", "slice_colums"), "Did you mean 'slice_columns'?"),
             (EVALUATION, (f"../{POLICY}", ""), "no rule"),
+            (EVALUATION, ("[site]", "[site"), "not valid YAML"),
+            (EVALUATION, ("release:", "task: a\ntask: b\nrelease:"), "task"),
             (EVALUATION, ("release:", "privacy: {epsilon: 1}\nrelease:"), "add no noise"),
             ("data/predictions.csv", ("S0001", "S0000"), "lines 2 and 3"),
         ],
@@ -83,6 +85,12 @@ class TestTheExample:
         assert message in maatml("run", EVALUATION, code=2).err
         assert not Path(RECEIPT).exists()
         assert stored(f"{RECEIPT}.stale")["gates"]["passed"]
+
+    @pytest.mark.parametrize("override", ["not an override", "~nothing", "quality_gate.min_samples=1"])
+    def test_leaves_no_earlier_pass_after_a_bad_override(self, override):
+        maatml("run", EVALUATION, "report.json=mine.json")
+        maatml("run", EVALUATION, "report.json=mine.json", override, code=2)
+        assert sorted(path.name for path in Path().glob("mine.*")) == ["mine.json.stale", "mine.md.stale"]
 
     @pytest.mark.parametrize(
         ("kind", "file"),

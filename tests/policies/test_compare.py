@@ -128,3 +128,22 @@ def test_two_runs_compare_and_an_exploratory_one_never_passes(tmp_path):
     gated(compared(*reports), {"comparison": {"min_improvement": 0.05, "require_confident": True}}, 0)
     limited = written("limited.json", maatml("evaluate", folder, "--limit", "50", "--json").out)
     assert list(gated(limited, {"min_samples": 1}, 2)) == ["source.evidence"]
+
+
+@pytest.mark.parametrize("sides", [("grouped.csv", "plain.csv"), ("plain.csv", "grouped.csv")])
+def test_groups_that_only_one_table_has_serve_both(sides):
+    off_by([0.1, 0.2] * 20, "grouped.csv", patient=[row // 4 for row in range(40)])
+    off_by([0.3] * 40, "plain.csv")
+    assert compare(*sides, group_by="patient").baseline.differences["rmse"].interval.groups == 10
+    assert "no column 'ward'" in maatml("compare", *sides, "--group-by", "ward", code=2).err
+
+
+@pytest.mark.parametrize("override", ["quality_gate=no_regression", "policy=no_regression", "report.json=a"])
+def test_a_policy_or_a_destination_is_never_ignored(override):
+    path = off_by([0.1] * 30)
+    assert "--out" in maatml("compare", path, path, override, code=2).err
+
+
+def test_a_report_is_known_by_its_content():
+    report = scored(off_by([0.1] * 30), out="candidate.receipt")
+    assert compare(report, off_by([0.3] * 30)).baseline.differences["mae"].value == pytest.approx(-0.2)

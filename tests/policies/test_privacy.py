@@ -11,7 +11,7 @@ from scipy import stats
 from maatml.stats.membership import advantage
 from maatml.stats.sampling import Sampling
 from maatml.steps.policies.scoring import score
-from tests.policies.tables import gated, off_by, right_on, scored, statuses, stored, written
+from tests.policies.tables import gated, off_by, right_on, scored, statuses, stored, table, written
 from tests.support import maatml
 
 SPLIT = "input.split_column=split"
@@ -201,3 +201,26 @@ def test_a_rate_on_a_handful_of_rows_is_withheld():
     local = scored(right_on([row % 2 == 0 or row < 4 for row in range(40)]))
     assert stored(local)["counts"]["precision"] == {"k": 2, "n": 2}
     assert "precision" not in stored(shared(local))["metrics"]
+
+
+def test_no_released_rate_gives_away_a_withheld_one():
+    """Precision and the false positive rate would show the two positives, and so their recall."""
+    path = table("rare.csv", target=[1, 1] + [0] * 58, prediction=[0.9] * 14 + [0.1] * 46)
+    assert list(stored(shared(scored(path)))["metrics"]) == ["accuracy", "log_loss", "brier", "ece"]
+
+
+def test_the_whole_less_the_other_slices_gives_away_no_withheld_rate():
+    target = [0, 1] * 35 + [1, 1] + [0] * 18
+    site = ["a"] * 40 + ["b"] * 30 + ["c"] * 20
+    path = table("sites.csv", target=target, prediction=[0.1, 0.9, 0.9] * 30, site=site)
+    artifact = stored(shared(scored(path, "--slice", "site"), OPEN | {"slices": ["site"]}))
+    parts = [artifact, *artifact["slices"]["site"].values()]
+    assert [part["rows"] for part in parts if "recall" in part["metrics"]] == [90, 40]
+    assert all("accuracy" in part["metrics"] for part in parts)
+    assert "metrics" in artifact["disclosure"]["withheld"]
+
+
+def test_a_slice_keeps_its_alias_when_its_whole_column_is_released_too():
+    local = scored(off_by([0.1] * 40, year=["1.0", "2.0"] * 20), "--slice", "year")
+    slices = {"first": {"column": "year", "value": 1}, "years": {"column": "year"}}
+    assert list(stored(shared(local, OPEN | {"slices": slices}))["slices"]["released"]) == ["first"]

@@ -201,3 +201,24 @@ def test_a_bound_passes_only_where_the_estimate_does(values, limit):
     assert bound.status != "pass" or point.status == "pass"
     if len(values) >= 5 and not math.isclose(np.mean(values), limit, abs_tol=1e-8):
         assert point.status == ("pass" if np.mean(values) > limit else "fail")
+
+
+@pytest.mark.parametrize(("cells", "value"), [(("1.0", "2.0"), 1), (("1", "2"), 1.0)])
+def test_a_critical_slice_is_found_with_or_without_a_decimal_point(cells, value):
+    path = off_by([0.1, 0.7] * 10, ward=cells * 10)
+    policy = {
+        "slices": {"critical": {"one": {"column": "ward", "value": value, "metric": "mae", "max": 0.1}}}
+    }
+    gated(scored(path, "--slice", "ward"), policy, 0)
+    assert "not sliced by 'ward'" in gated(scored(path), policy, 2)["slice.one.max"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("positives", "options", "needed"),
+    [(2, [], (90, "rows")), (30, ["--group-by", "ward"], (1, "groups"))],
+)
+def test_a_bound_that_lacks_positives_or_groups_says_how_many(positives, options, needed):
+    target = [1] * positives + [0] * (60 - positives)
+    path = table("t.csv", target=target, prediction=[0.2, 0.8] * 30, ward=["a"] * 60)
+    (rule,) = gated(scored(path, *options), {"metric": {"auroc": {"min_ci_lower": 0.1}}}, 2).values()
+    assert (rule["rows_needed"], rule["unit"]) == needed

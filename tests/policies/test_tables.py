@@ -180,3 +180,35 @@ def test_a_bad_cell_is_refused_by_its_line_and_never_quoted(cell, options, messa
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(columns, options, message):
     assert message in maatml("score", table("t.csv", **columns), *options, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("targets", "answers"),
+    [((0, 1), (False, True)), ((0, 1), ("No", "Yes")), (("no", "yes"), ("FALSE", "TRUE"))],
+)
+def test_yes_and_no_may_be_spelt_another_way_in_the_predictions(targets, answers):
+    said = PROBABILITIES[:, 0] > 0.4
+    path = table("t.csv", target=np.take(targets, IS_FIRST * 1), prediction=np.take(answers, said * 1))
+    assert score(path).metrics["recall"] == pytest.approx(metrics.recall_score(IS_FIRST, said))
+
+
+@pytest.mark.parametrize(("label", "accuracy"), [("Yes", 0.75), ("NO", 0.25)])
+def test_a_table_of_only_yes_or_only_no_is_measured(label, accuracy):
+    path = table("t.csv", target=[label] * 8, prediction=[0.9, 0.9, 0.9, 0.1] * 2)
+    assert score(path).metrics["accuracy"] == accuracy
+
+
+def test_percentages_are_refused_by_their_line():
+    path = table("t.csv", target=[0, 1, 1], prediction=["10%", "85%", "90%"])
+    assert "t.csv:2: 'prediction' is not a number" in maatml("score", path, code=2).err
+
+
+def test_a_slice_spelt_as_1_and_as_1_point_0_is_refused():
+    path = off_by([0.1] * 30, ward=["1"] * 29 + ["1.0"])
+    assert "table.csv:31" in maatml("score", path, "--slice", "ward", code=2).err
+
+
+def test_a_positive_class_that_looks_inverted_is_pointed_out():
+    path = table("t.csv", target=["fraud", "legit"] * 10, prediction=[0.9, 0.1] * 10)
+    assert "'legit' as the positive class" in maatml("score", path).err
+    assert not maatml("score", path, "input.class_labels=[legit,fraud]").err

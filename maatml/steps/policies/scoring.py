@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from maatml.digests import digest_file
+from maatml.errors import Refusal
 from maatml.judge.policies import policy_rules
 from maatml.judge.privacy import release_rules
 from maatml.judge.readings import read_metric
@@ -17,6 +18,7 @@ from maatml.measure.table_outcomes import read_outcomes
 from maatml.plan.policy import QualityPolicy
 from maatml.plan.table_compiler import Draft, Options
 from maatml.plan.table_evaluation import PrivacySettings, TableEvaluation
+from maatml.progress import log
 from maatml.records.decisions import GateDecision
 from maatml.records.files import write_atomically
 from maatml.records.privacy import Perturbation, Privacy
@@ -46,9 +48,13 @@ def score(
 
 def run_evaluation(file: Location, overrides: Sequence[str] = ()) -> Report:
     """Carry out an evaluation file. Its receipt is written whatever the verdict."""
-    draft = Draft.of_file(Path(file), overrides)
-    destination = draft.destination()
-    return _evaluate(draft, destination.files if destination else (None, None), file)
+    try:
+        draft = Draft.of_file(Path(file), overrides)
+    except Refusal:
+        remains = Draft.of_remains(Path(file), overrides)
+        with answering(remains.receipt_files(), [file, *remains.files_named()]):
+            raise
+    return _evaluate(draft, draft.receipt_files(), file)
 
 
 def table_options(table: Location, task: str | None, group_by: str | None) -> Options:
@@ -76,6 +82,7 @@ def measure_table(
     report = measure(
         outcomes, method, name=evaluation.project, source=source, extras=Extras(overrides=tuple(overrides))
     )
+    _doubt_class_order(report, evaluation)
     name = ", ".join(evaluation.input.baseline_prediction_column)
     found = Privacy(
         audit=audit_membership(training, outcomes, method.confidence_level) if training else None,
@@ -111,6 +118,16 @@ def _evaluate(draft: Draft, files: tuple[Location | None, Location | None], *rea
 
             write_atomically(page, as_markdown(receipt_page(report)).encode())
     return report
+
+
+def _doubt_class_order(report: Report, evaluation: TableEvaluation) -> None:
+    """Of `fraud` and `legit`, the alphabet makes the wrong one positive."""
+    auroc, is_word = report.metrics.get("auroc"), (report.positive_label or "").isalpha()
+    if auroc is not None and auroc < 0.5 and is_word and not evaluation.input.class_labels:
+        log.warning(
+            "auroc is below 0.5, with '%s' as the positive class; input.class_labels sets another order",
+            report.positive_label,
+        )
 
 
 def _perturbed(report: Report, privacy: PrivacySettings) -> Perturbation | None:
