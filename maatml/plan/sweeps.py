@@ -9,7 +9,7 @@ from pathlib import Path
 
 from maatml.errors import Refusal, refuse
 from maatml.plan.compiled import MODEL_FILE
-from maatml.plan.documents import read_text
+from maatml.plan.documents import MAX_VALUES, read_text
 from maatml.plan.overrides import parse_override, spell
 
 MAX_JOBS = 1_000
@@ -36,7 +36,9 @@ def combinations(overrides: Sequence[str], seeds: int = 1) -> list[list[str]]:
 
 def check_size(jobs: int) -> None:
     if not 1 <= jobs <= MAX_JOBS:
-        raise refuse(f"a study has 1 to {MAX_JOBS:,} jobs, and this one would have {jobs:,}")
+        # A longer range is never read to its end.
+        count = f"{jobs:,}" if jobs < MAX_VALUES else f"{MAX_VALUES:,} or more"
+        raise refuse(f"a study has 1 to {MAX_JOBS:,} jobs, and this one would have {count}")
 
 
 def capture(folder: Path) -> dict[Path, str]:

@@ -59,7 +59,8 @@ def entries(sources: Sources) -> dict[str, Entry]:
 
 
 def write_archive(target: Path, index: Index, sources: Sources) -> None:
-    total = _total(index, target)
+    total, listed = _total(index, target), index.model_dump_json(indent=2).encode()
+    _check_index_size(len(listed), target)
     weights = sum(entry.size for name, entry in index.files.items() if name.endswith(".safetensors"))
     # Weights barely compress, and trying takes twenty times as long as storing them.
     level = 0 if 2 * weights > total else 1
@@ -69,7 +70,6 @@ def write_archive(target: Path, index: Index, sources: Sources) -> None:
         gzip.GzipFile("", "wb", level, raw, mtime=0) as stream,
         tarfile.TarFile(fileobj=stream, mode="w", copybufsize=_BLOCK) as tar,
     ):
-        listed = index.model_dump_json(indent=2).encode()
         tar.addfile(_header(INDEX, len(listed)), io.BytesIO(listed))
         for name, entry in index.files.items():
             source = sources[name]
@@ -127,8 +127,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
             content = tar.extractfile(first) if first and first.name == INDEX and first.isreg() else None
             if not (first and content):
                 raise refuse(f"this is not a bundle: it does not start with {INDEX}", file=path)
-            if first.size > MAX_INDEX_BYTES:
-                raise refuse(f"a bundle's manifest holds at most {MAX_INDEX_BYTES >> 20} MiB", file=path)
+            _check_index_size(first.size, path)
             yield Archive(path, content.read(), tar)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError):
         raise refuse("the file is cut short, damaged or not a bundle", file=path, fix=_SEND_AGAIN) from None
@@ -156,6 +155,11 @@ def _header(name: str, size: int) -> tarfile.TarInfo:
     header = tarfile.TarInfo(name)
     header.size = size
     return header
+
+
+def _check_index_size(size: int, path: Path) -> None:
+    if size > MAX_INDEX_BYTES:
+        raise refuse(f"a bundle's manifest holds at most {MAX_INDEX_BYTES >> 20} MiB", file=path)
 
 
 def _total(index: Index, path: Path) -> int:

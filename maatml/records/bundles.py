@@ -1,7 +1,7 @@
 """The manifest of a run that travels, and the places under `output/` that its files may take."""
 
 import re
-from typing import Literal
+from typing import Literal, Self
 
 from maatml.digests import digest_value
 from maatml.records.archives import Index
@@ -10,8 +10,9 @@ from maatml.records.derivations import Floor
 from maatml.records.ledger import Look
 from maatml.records.runs import Run
 from maatml.records.signatures import Signature, Trust
+from maatml.records.verdicts import Release, Verdict
 
-Place = Literal["run", "current", "numbered", "select", "outcomes", "cache"]
+Place = Literal["run", "current", "numbered", "select", "outcomes", "cache", "sweep"]
 
 _PLACES: dict[Place, str] = {
     "run": r"runs/{run}/.+",
@@ -21,6 +22,7 @@ _PLACES: dict[Place, str] = {
     "select": r"eval/select/{run}/[\w-]+\.json",
     "outcomes": r"eval/outcomes/\w+\.safetensors",
     "cache": r"eval/cache/\w+\.jsonl",
+    "sweep": r"operating-points/{run}\.\d+\.json",
 }
 REPORTS: tuple[Place, ...] = ("current", "numbered", "select")
 
@@ -37,6 +39,8 @@ class Bundle(Index):
     run: Run
     looks: tuple[Look, ...]
     floors: tuple[Floor, ...]
+    verdicts: tuple[Verdict, ...] = ()
+    releases: tuple[Release, ...] = ()
     signature: Signature | None = None
 
     @property
@@ -44,6 +48,17 @@ class Bundle(Index):
         """What is signed. Fields at their default are left out, so that a later release can add one."""
         content = self.model_dump(mode="json", exclude={"signature"}, exclude_defaults=True)
         return digest_value([self.schema_version, content])
+
+    def narrowed(self) -> Self:
+        """Without the records that are about other runs."""
+        run_id, weights = self.run.run_id, self.run.weights_hash
+        own = {
+            "looks": tuple(it for it in self.looks if it.concerns(run_id, weights)),
+            "floors": tuple(it for it in self.floors if run_id in it.runs or weights in it.weights),
+            "verdicts": tuple(it for it in self.verdicts if it.candidate == run_id),
+            "releases": tuple(it for it in self.releases if it.run_id == run_id),
+        }
+        return self.model_copy(update=own)
 
     def named(self, *places: Place) -> list[str]:
         return [name for name in self.files if place_of(name, self.run.run_id) in places]

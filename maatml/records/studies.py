@@ -1,11 +1,13 @@
 """What a study found: the spread of one recipe over seeds, or a sweep's leaderboard."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue
 
+from maatml.digests import digest_value
 from maatml.plan.schema import RunTier
 from maatml.records.base import Part, Record
 from maatml.records.output import Output
@@ -64,6 +66,8 @@ class SeedStudy(Record, Trials):
     tier: RunTier
     benchmark_version: str
     headline: str
+    departures: tuple[str, ...] = ()
+    """The overridden keys that made its Reports exploratory."""
 
 
 class Variant(Trials):
@@ -118,6 +122,12 @@ class PlannedStudy(Part):
     split: Literal["val", "test"]
     metric: str
     jobs: tuple[PlannedJob, ...]
+
+
+def spread_path(output: Output, study: SeedStudy) -> Path:
+    """An exploratory study may share its runs with the one that supports floors, so never its file."""
+    mark = f".exploratory-{digest_value(study.overrides)[:8]}" if study.departures else ""
+    return output.seeds / f"{study.trials[0].run_id}-x{len(study.trials)}{mark}.json"
 
 
 def seed_studies(output: Output) -> list[SeedStudy]:

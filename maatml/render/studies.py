@@ -50,13 +50,15 @@ def study_view(study: Study, derive_command: str) -> View:
         yield from leaderboard_view(board)
         yield from _failures([trial for variant in board.variants for trial in variant.missing])
     yield Text(f"Recorded in {study.study}", "quiet")
-    if spread and study.complete and spread.tier == "production":
+    if spread and study.complete and spread.tier == "production" and not spread.departures:
         yield Text("Floors that every seed supports:")
         yield Code(derive_command)
 
 
 def spread_view(study: SeedStudy) -> View:
     yield Heading(f"{study.name} at {counted(len(study.trials), 'seed')}, on test")
+    if study.departures:
+        yield Text(f"It overrode {', '.join(study.departures)}, so it is exploratory and supports no floor.")
     headline = study.metrics.get(study.headline)
     values = headline.values if headline else [None] * len(study.trials)
     yield Table(

@@ -1,7 +1,9 @@
+import errno
 import gzip
 import hashlib
 import io
 import json
+import os
 import shutil
 import tarfile
 import tracemalloc
@@ -11,12 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from maatml.errors import Refusal
+from maatml.records import archives
 from maatml.records.archives import Index, entries, open_archive, write_archive
 from maatml.records.ledger import Ledger
 from maatml.records.output import Output
 from maatml.records.signatures import create_key
+from maatml.records.verdicts import recorded_releases, recorded_verdicts
 from maatml.steps.bundles.adoption import adopt
-from tests.studies.folders import recorded, tree
+from tests.studies.folders import eventful_folder, recorded, tree
 from tests.support import echo_folder, edit, maatml
 
 SELECTS = (
@@ -157,6 +161,85 @@ def test_another_recipe_needs_force_and_another_model_is_never_adopted(bundle, h
     assert "another model" in maatml("runs", here, "--adopt", bundle, "--force", code=2).err
     edit(here, "name: other", "name: echo")
     maatml("runs", here, "--adopt", bundle, "--force")
+
+
+def test_a_baseline_is_held_to_the_threshold_at_which_it_last_shipped_anywhere(there, here, tmp_path):
+    def ship_at(folder, threshold):
+        plan = (folder / "model.yml").read_text()
+        edit(folder, "evaluation:", f"evaluation:\n  score_threshold: {threshold}")
+        maatml("evaluate", folder, "--gate")
+        maatml("ship-check", folder, "latest")
+        (folder / "model.yml").write_text(plan)
+
+    def thresholds():
+        return [it.threshold for it in recorded_releases(Output(here)).read()]
+
+    ship_at(there, 0.45)
+    maatml("runs", here, "--adopt", pack(there))
+    ship_at(there, 0.48)
+    ship_at(here, 0.52)
+    for _ in range(2):
+        maatml("runs", here, "--adopt", pack(there), "--force")
+        assert thresholds() == [0.45, 0.48, 0.52]
+    verdicts = recorded_verdicts(Output(here)).read()
+    assert verdicts[:2] == recorded_verdicts(Output(there)).read()
+    assert len(verdicts) == 3
+
+    files = with_manifest(members(pack(there)), lambda it: it["releases"][0].update(run_id="other"))
+    maatml("runs", here, "--adopt", repacked(tmp_path / "sent", files), "--force")
+    assert thresholds() == [0.45, 0.48, 0.52], "a bundle says nothing of another run"
+
+
+def test_a_search_for_an_operating_point_travels(there, here):
+    edit(there, "evaluation:", "evaluation:\n  operating_point: {objective: accuracy}")
+    maatml("operating-point", "derive", there, "--run", "latest")
+    for _ in range(2):
+        maatml("runs", here, "--adopt", pack(there), "--force")
+    ours, theirs = (list(tree(it / "output" / "operating-points").values()) for it in (here, there))
+    assert ours == theirs != []
+
+
+def test_a_trainer_option_of_the_other_machine_is_no_part_of_the_recipe(there, here):
+    (there / "conf" / "trainer").mkdir(parents=True)
+    (there / "conf" / "trainer" / "cluster.yaml").write_text("devices: 1\n")
+    maatml("train", there, "trainer=cluster")
+    maatml("runs", here, "--adopt", pack(there))
+    maatml("evaluate", here, "--gate")
+    maatml("export", here)
+
+
+def test_weights_that_finished_here_under_the_same_id_are_never_destroyed(tmp_path):
+    event = "task = answering(task, (FOLDER / 'column').read_text())"
+    here = eventful_folder(tmp_path / "here", event)
+    maatml("train", here, "--seeds", 1, code=2)
+    there = shutil.copytree(here, tmp_path / "there")
+    for folder, column in ((here, "good"), (there, "fair")):
+        (folder / "column").write_text(column)
+        maatml("train", folder, "--seeds", 1)
+    before = tree(here / "output" / "runs")
+    assert "with other weights" in maatml("runs", here, "--adopt", pack(there), "--force", code=2).err
+    assert tree(here / "output" / "runs") == before
+    shutil.move(Output(here).run(recorded(here)[0].run_id), tmp_path)
+    maatml("runs", here, "--adopt", pack(there), "--force")
+    assert recorded(here)[0].weights_hash == recorded(there)[0].weights_hash
+
+
+def test_the_runs_may_lie_on_another_disk(bundle, here, monkeypatch):
+    def rename(source, target, rename=os.rename):
+        if ".adopting-" in str(source):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        rename(source, target)
+
+    monkeypatch.setattr(os, "rename", rename)
+    maatml("runs", here, "--adopt", bundle)
+    maatml("ship-check", here, "latest")
+
+
+def test_no_bundle_is_written_that_could_not_be_adopted(there, monkeypatch):
+    shutil.rmtree(there / "output" / "bundles", ignore_errors=True)
+    monkeypatch.setattr(archives, "MAX_INDEX_BYTES", 100)
+    assert "manifest holds at most" in maatml("runs", there, "--pack", "latest", code=2).err
+    assert not list(there.glob("output/bundles/*"))
 
 
 def test_a_bundle_cannot_name_code_to_load(bundle, here, tmp_path):

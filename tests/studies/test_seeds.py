@@ -69,6 +69,26 @@ def test_three_seeds_of_which_two_crash(tmp_path):
     maatml("gates", "derive", folder, "--seed-study", Path(study["study"]).name)
 
 
+def test_an_exploratory_study_leaves_the_real_spread_alone_and_gives_no_floor(tmp_path):
+    folder = echo_folder(tmp_path)
+    real = Path(maatml("train", folder, "--seeds", 2, "--json").json["study"])
+    before = real.read_bytes()
+    assert "gates derive" not in maatml("train", folder, "--seeds", 2, "evaluation.score_threshold=0.9").out
+    assert real.read_bytes() == before
+    (other,) = set(real.parent.glob("*.json")) - {real}
+    refused = maatml("gates", "derive", folder, "--seed-study", other, code=2)
+    assert "overrode evaluation.score_threshold" in refused.err
+
+
+def test_a_run_records_the_overrides_of_the_launch_that_finished_it(tmp_path):
+    folder = echo_folder(tmp_path)
+    maatml("train", folder, "--seeds", 1, "--device", "cuda:99", code=2)
+    maatml("train", folder, "--seeds", 1, "--device", "cpu")
+    (run,) = recorded(folder)
+    assert run.overrides == ("trainer.device=cpu", "training.seed=0")
+    assert run.plan["trainer"]["device"] == "cpu"
+
+
 def test_a_study_does_only_what_earlier_ones_left(tmp_path):
     folder = echo_folder(tmp_path)
     first = maatml("train", folder, "--seeds", 1, "--seed", 7, "--json").json

@@ -94,6 +94,7 @@ def test_plan_shows_every_job_and_writes_nothing(tmp_path):
         ("-m training.max_steps=1,2 --rank-by acuracy", "Did you mean 'accuracy'"),
         ("-m training.max_steps=1,2 --rank-by macro_auroc_ovr", "2 labels have no"),
         ("-m training.max_steps=1,2 dataset.val_samples=null", "no val rows"),
+        ("-m training.max_steps=range(1,100000000)", "50,000 or more"),
         ("--seeds 0", "1 to 1,000 jobs"),
         ("--seeds 2 training.max_steps=1,2", "Add --multirun"),
         ("--rank-by accuracy", "goes with --multirun"),

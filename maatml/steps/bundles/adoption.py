@@ -6,20 +6,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from maatml.errors import Refusal, listing, refuse
-from maatml.plan.compiler import compile_plan
-from maatml.plan.effects import first_stage
-from maatml.plan.overrides import parse_override
-from maatml.plan.tree import dotted, flatten
-from maatml.progress import log
+from maatml.errors import listing, refuse
 from maatml.records.archives import Archive, open_archive
 from maatml.records.bundles import REPORTS, Adopted, Bundle, place_of
+from maatml.records.derivations import Sweep
 from maatml.records.evaluations import Evaluations
 from maatml.records.files import is_held, locked
 from maatml.records.output import Output
 from maatml.records.reports import Report
-from maatml.records.runs import Run, Runs
 from maatml.records.signatures import check_signature
+from maatml.steps.bundles.admission import check_belongs, check_vacant
 from maatml.steps.bundles.merging import merge
 from maatml.steps.bundles.packing import files_behind, incompleteness
 from maatml.steps.workspace import Folder, Workspace
@@ -43,10 +39,10 @@ def adopt(
         trust = check_signature(manifest.signature, manifest.digest, store, require_trusted_signer)
         if not trust.accepted:
             raise refuse(f"the bundle is not accepted: {trust.reason}", file=path)
-        _check_belongs(workspace, manifest.run, path, force)
-        replaced = _check_vacant(workspace.output, manifest.run, force)
+        check_belongs(workspace, manifest.run, path, force)
+        replaced = check_vacant(workspace, manifest.run, force)
         with _unpacked(workspace.output, archive, manifest) as staged, workspace.output.locked():
-            _check_vacant(workspace.output, manifest.run, force)
+            check_vacant(workspace, manifest.run, force)
             # Whoever sends one run of a sweep has chosen it.
             arriving = manifest.run.model_copy(update={"preferred": manifest.run.finished})
             run = merge(workspace.output, manifest.model_copy(update={"run": arriving}), staged)
@@ -63,49 +59,6 @@ def receive(output: Output, path: Path) -> None:
             merge(output, manifest, staged)
 
 
-def _check_belongs(workspace: Workspace, run: Run, path: Path, force: bool) -> None:
-    plan = workspace.plan
-    if (run.name, run.architecture) != (plan.name, plan.architecture):
-        theirs, ours = (f"{it.name} ({it.architecture})" for it in (run, plan))
-        raise refuse(f"the bundle is of another model: {theirs}, and this folder is {ours}", file=path)
-    if run.status != "finished":
-        raise refuse(f"run {run.run_id} had not finished training", file=path)
-    difference = (
-        f"it is of version {run.version}, and this folder is {plan.version}"
-        if run.version != plan.version
-        else _other_recipe(workspace, run)
-    )
-    if difference and not force:
-        raise refuse(difference, file=path, fix="--force adopts it all the same, as for a baseline.")
-    if difference:
-        log.warning(difference)
-
-
-def _other_recipe(workspace: Workspace, run: Run) -> str | None:
-    try:
-        # Compiling loads plugins, and a bundle never gets to say which code runs.
-        overrides = [text for text in run.overrides if parse_override(text).key[0] != "plugins"]
-        compiled = compile_plan(workspace.folder, overrides)
-    except Refusal as refusal:
-        return f"it has another recipe: its overrides do not fit this plan ({refusal.problems[0].message})"
-    if compiled.recipe(run.tier) == run.recipe:
-        return None
-    then, now = flatten(run.plan), compiled.leaves
-    changed = [key for key in then | now if then.get(key) != now.get(key)]
-    keys = [dotted(key) for key in changed if first_stage(key) in ("prepare", "train")]
-    return f"it has another recipe than this folder, in {listing(keys) or 'its smoke settings'}"
-
-
-def _check_vacant(output: Output, run: Run, force: bool) -> bool:
-    """Whether the run is here already."""
-    is_here = run.run_id in Runs(output).by_id()
-    if is_here and not force:
-        raise refuse(f"run {run.run_id} is here already", fix="--force merges the two, and drops no spend.")
-    if is_held(output.training_lock(run.run_id)):
-        raise refuse(f"run {run.run_id} is training here now")
-    return is_here
-
-
 @contextmanager
 def _unpacked(output: Output, archive: Archive, bundle: Bundle) -> Iterator[Output]:
     """The bundle's files, verified, as the output of a model folder of their own."""
@@ -120,6 +73,7 @@ def _unpacked(output: Output, archive: Archive, bundle: Bundle) -> Iterator[Outp
 
 def _strays(staged: Output, bundle: Bundle) -> list[str]:
     run, own = bundle.run, set(bundle.named("run"))
+    own |= {name for name in bundle.named("sweep") if Sweep.read(staged.root / name).run_id == run.run_id}
     for name in bundle.named(*REPORTS):
         report = Report.read(staged.root / name)
         if report.subject and (

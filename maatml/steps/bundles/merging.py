@@ -1,35 +1,45 @@
-"""Joining an unpacked bundle to a folder's records, which lose no Report, look or spend by it.
+"""Joining an unpacked bundle to a folder's records, which lose no Report, look, spend or verdict by it.
 
 The run's record is written last, so a merge that is cut short adopts nothing and can be repeated.
 """
 
+import heapq
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from maatml.digests import digest_file, digest_folder
 from maatml.records.bundles import Bundle
 from maatml.records.derivations import written_floors
 from maatml.records.evaluations import next_numbered, numbered
 from maatml.records.files import staged_file, staged_folder
+from maatml.records.journal import Journal
 from maatml.records.ledger import Ledger, Look, merged_looks
 from maatml.records.output import Output
 from maatml.records.reports import Report
 from maatml.records.runs import Run, Runs
+from maatml.records.verdicts import Release, Verdict, recorded_releases, recorded_verdicts
+
+Dated = TypeVar("Dated", Release, Verdict)
 
 
 def merge(output: Output, bundle: Bundle, staged: Output) -> Run:
     """Move in the files that stand in `staged`. The caller holds the records' lock."""
-    runs, run = Runs(output), bundle.run
+    runs, run, bundle = Runs(output), bundle.run, bundle.narrowed()
     present = runs.by_id().get(run.run_id)
     _merge_evaluations(output, bundle, staged)
     moved = {
         output.relative(output.root / name): output.relative(_filed(staged.root / name, output.root / name))
-        for name in bundle.named("numbered")
+        for name in bundle.named("numbered", "sweep")
     }
     looks = _merge_looks(output, bundle, moved, present)
     floors = written_floors(output)
     known = floors.read()
     if new := [floor for floor in bundle.floors if floor not in known]:
         floors.append(*new)
+    _merge_by_date(recorded_verdicts(output), bundle.verdicts, recorded_verdicts(staged))
+    _merge_by_date(recorded_releases(output), bundle.releases, recorded_releases(staged))
     _merge_directory(output, bundle, staged)
     spends = tuple(look for look in looks if look.is_spend and look.run_id == run.run_id)
     run = run.model_copy(update={"spends": spends, "preferred": (present or run).preferred})
@@ -55,7 +65,7 @@ def _supersedes(theirs: Path, ours: Path, bundle: Bundle) -> bool:
 
 
 def _filed(theirs: Path, ours: Path) -> Path:
-    """Where a numbered Report stands here. Both machines count from 1, so it may need another number."""
+    """Where a numbered file stands here. Both machines count from 1, so it may need another number."""
     stem, content = ours.name.rsplit(".", 2)[0], theirs.read_bytes()
     if same := next((path for path in numbered(ours.parent, stem) if path.read_bytes() == content), None):
         return same
@@ -78,6 +88,14 @@ def _merge_looks(output: Output, bundle: Bundle, moved: dict[str, str], present:
     return looks
 
 
+def _merge_by_date(journal: Journal[Dated], theirs: Sequence[Dated], draft: Journal[Dated]) -> None:
+    """The last record is the one that stands, so an older one from elsewhere must not come after it."""
+    ours = journal.read()
+    if new := [record for record in theirs if record not in ours]:
+        draft.append(*heapq.merge(ours, new, key=lambda record: record.created))
+        _move(draft.path, journal.path)
+
+
 def _merge_directory(output: Output, bundle: Bundle, staged: Output) -> None:
     run = bundle.run
     directory = output.run(run.run_id)
@@ -88,10 +106,10 @@ def _merge_directory(output: Output, bundle: Bundle, staged: Output) -> None:
         return
     with staged_folder(directory) as draft:
         for child in staged.run(run.run_id).iterdir():
-            child.rename(draft / child.name)
+            shutil.move(child, draft / child.name)
 
 
 def _move(source: Path, target: Path) -> Path:
     with staged_file(target) as draft:
-        source.rename(draft)
+        shutil.move(source, draft)  # Part of `output/` may be a link to another disk.
     return target

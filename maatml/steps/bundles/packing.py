@@ -1,6 +1,6 @@
 """`runs --pack`: a run, with all that a verdict on it reads, as one file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from maatml.data.prepared import LOCK
@@ -10,12 +10,13 @@ from maatml.measure.storage import outcomes_path
 from maatml.records.archives import entries, write_archive
 from maatml.records.bundles import REPORTS, Bundle, Packed, place_of
 from maatml.records.derivations import written_floors
-from maatml.records.evaluations import Evaluations
+from maatml.records.evaluations import Evaluations, numbered
 from maatml.records.ledger import Ledger, Look, merged_looks
 from maatml.records.output import Output
 from maatml.records.reports import Report
 from maatml.records.runs import LATEST, Run, Runs
 from maatml.records.signatures import sign_digest
+from maatml.records.verdicts import recorded_releases, recorded_verdicts
 from maatml.steps.history import recorded_output
 
 
@@ -40,16 +41,21 @@ def write_bundle(
     output: Output, run: Run, target: Path, with_checkpoints: bool, key: Path | None = None
 ) -> Bundle:
     known = [*(spend for it in Runs(output).all() for spend in it.spends), *Ledger(output).looks()]
-    looks = [look for look in merged_looks(known) if look.concerns(run.run_id, run.weights_hash)]
-    paths = [*_run_files(output, run, with_checkpoints), *_evidence_files(output, run, looks)]
-    sources = {path.relative_to(output.root).as_posix(): path for path in paths}
-    floors = written_floors(output).read()
     bundle = Bundle(
-        files=entries(sources),
+        files={},
         run=run,
-        looks=tuple(looks),
-        floors=tuple(it for it in floors if run.run_id in it.runs or run.weights_hash in it.weights),
-    )
+        looks=tuple(merged_looks(known)),
+        floors=tuple(written_floors(output).read()),
+        verdicts=tuple(recorded_verdicts(output).read()),
+        releases=tuple(recorded_releases(output).read()),
+    ).narrowed()
+    paths = [
+        *_run_files(output, run, with_checkpoints),
+        *_evidence_files(output, run, bundle.looks),
+        *numbered(output.root / "operating-points", run.run_id),
+    ]
+    sources = {path.relative_to(output.root).as_posix(): path for path in paths}
+    bundle = bundle.model_copy(update={"files": entries(sources)})
     if fault := incompleteness(bundle):
         raise refuse(f"run {run.run_id} cannot be packed: {fault}", fix="Restore it, or train again.")
     if key:
@@ -77,7 +83,7 @@ def _run_files(output: Output, run: Run, with_checkpoints: bool) -> Iterator[Pat
             yield path
 
 
-def _evidence_files(output: Output, run: Run, looks: list[Look]) -> Iterator[Path]:
+def _evidence_files(output: Output, run: Run, looks: Sequence[Look]) -> Iterator[Path]:
     evaluations, own = Evaluations(output), f"{run.run_id}.*"
     candidates = {
         *output.eval.glob(own),

@@ -16,8 +16,14 @@ def seed_runs(folder: Path | str, spread: Path | str) -> list[str]:
     if path.name == "leaderboard.json":
         fix = "Put the winner's settings into model.yml, and run `maatml train --seeds N`."
         raise refuse("a sweep is measured on val, so it supports no floor", file=path, fix=fix)
+    study = SeedStudy.read(path)
+    if study.departures:
+        message = (
+            f"the study overrode {listing(study.departures)}, so it is exploratory and supports no floor"
+        )
+        raise refuse(message, file=path, fix="Put the setting into model.yml, and run the study without it.")
     # The records say how far each run got: one may have been resumed since the file was written.
-    trials, recorded = SeedStudy.read(path).trials, Runs(output).by_id()
+    trials, recorded = study.trials, Runs(output).by_id()
     finished = {run_id for run_id, run in recorded.items() if run.status == "finished"}
     if missing := [it.seed for it in trials if it.run_id not in finished]:
         raise refuse(

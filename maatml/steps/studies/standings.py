@@ -39,6 +39,7 @@ def spread_of(study_id: str, design: Design, corpus: CorpusLock, standings: Sequ
         tier=design.tier,
         benchmark_version=corpus.benchmark_version,
         headline=design.metric,
+        departures=tuple(map(dotted, design.jobs[0].compiled.departures)),
     )
 
 

@@ -12,7 +12,7 @@ from maatml.progress import log
 from maatml.records.base import now
 from maatml.records.files import is_held, locked
 from maatml.records.runs import SEEDS, SWEEP, Run
-from maatml.records.studies import Study
+from maatml.records.studies import Study, spread_path
 from maatml.steps.drafting import draft_run
 from maatml.steps.studies.design import Design, StudyRequest, design_study
 from maatml.steps.studies.dispatch import dispatch
@@ -78,7 +78,7 @@ class _Study:
             run_ids = self._enrolled()
         standings = self._standings(run_ids)
         if due := {number: it for number, it in enumerate(standings) if it.report is None}:
-            self._queue([it.run.run_id for it in due.values()])
+            self._queue(list(due.values()))
             # Written now too, so that a study which is cut short is on record as unfinished.
             self._summary(self._standings(run_ids), len(due))
             log.info("Launching %d of %d jobs through %s", len(due), len(run_ids), self.launcher.name)
@@ -110,15 +110,23 @@ class _Study:
         membership = {"study": self.id, "job": self.fingerprints[number], "launcher": self.launcher.recorded}
         return run.model_copy(update={"status": "queued", **membership})
 
-    def _queue(self, run_ids: Sequence[str]) -> None:
+    def _queue(self, due: Sequence[Standing]) -> None:
         """Clear what an earlier launch left on the runs, but for those that it is still at work on."""
         output = self.workspace.output
         with output.locked():
             recorded, changed = self.workspace.runs.by_id(), []
-            for run in (recorded[run_id] for run_id in run_ids):
+            for standing in due:
+                run, compiled = recorded[standing.run.run_id], standing.job.compiled
                 update: dict[str, object] = {"error": None}
                 if run.status != "finished":
-                    update |= {"status": "queued", "launcher": self.launcher.recorded}
+                    # The recipe is the same, but this launch may name another device or logger.
+                    update |= {
+                        "status": "queued",
+                        "launcher": self.launcher.recorded,
+                        "overrides": compiled.overrides,
+                        "plan": compiled.plan.values(),
+                        "plan_hash": compiled.hash,
+                    }
                 is_live = is_held(job_lock(output, run.run_id)) or is_held(output.training_lock(run.run_id))
                 if not is_live and (queued := run.model_copy(update=update)) != run:
                     changed.append(queued)
@@ -149,7 +157,7 @@ class _Study:
                 path := output.study(self.id) / "leaderboard.json"
             )
         else:
-            (spread := spread_of(*findings)).write(path := output.seeds / f"{runs[0]}-x{len(runs)}.json")
+            (spread := spread_of(*findings)).write(path := spread_path(output, spread))
         return Study(
             study=str(path),
             study_id=self.id,
