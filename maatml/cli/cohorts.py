@@ -24,7 +24,7 @@ WriteTools = Annotated[str | None, Option(metavar="A,B", help="Tools that write,
 Moved = Annotated[
     list[Path] | None, Option("--traces", metavar="F", help="Where the traces are now. May be repeated.")
 ]
-_RESULTS = "A table of scores, or traces that hold rewards."
+_RESULTS = "A table of scores, traces that hold rewards, or a scored cohort."
 Results = Annotated[Path | None, Option(metavar="F", help=_RESULTS)]
 
 
@@ -45,8 +45,8 @@ def catalog(
         out=out,
         read_tools=read_tools,
         write_tools=write_tools,
-        allow_payload=allow_payload or None,
-        skip_malformed=skip_malformed or None,
+        allow_payload=allow_payload,
+        skip_malformed=skip_malformed,
     )
     return Result(summary, catalog_view(summary))
 
@@ -86,20 +86,31 @@ def create(
     given: Set = None,
 ) -> Result:
     """Select and freeze a weighted cohort. Exits 0 if it is ready, and 2 if more must be collected."""
-    options = {name: value for name, value in locals().items() if value is not False}
-    del options["traces"], options["given"]
-
     from maatml.judge.findings import judge_readiness
-    from maatml.render.blocks import Code, Text
-    from maatml.render.cohorts import cohort_view
+    from maatml.render.cohorts import created_view
 
-    created = steps.create_cohort(traces, given or (), **options)
-    view = [*cohort_view(created.cohort), Text(f"Wrote {created.out}. Next:")]
-    view.append(Code(typed("cohort", "review", created.out)))
-    if created.report:
-        view.append(Code(typed("gate", created.report, "--policy", "POLICY.yaml")))
+    created = steps.create_cohort(
+        traces,
+        given or (),
+        out=out,
+        axes=axes,
+        target=target,
+        rare_threshold=rare_threshold,
+        tags=tags,
+        high_consequence_tags=high_consequence_tags,
+        high_consequence=high_consequence,
+        declare=declare,
+        seed=seed,
+        tolerance=tolerance,
+        scores=scores,
+        expand_from=expand_from,
+        read_tools=read_tools,
+        write_tools=write_tools,
+        allow_payload=allow_payload,
+        skip_malformed=skip_malformed,
+    )
     readiness = judge_readiness(created.cohort.needs)
-    return Result(created.cohort, view, readiness.status, {"cohort": readiness})
+    return Result(created.cohort, created_view(created, typed), readiness.status, {"cohort": readiness})
 
 
 @command("score", group=group)
@@ -125,12 +136,10 @@ def tag(
     remove: Annotated[bool, Option("--remove", help="Take the tags off.")] = False,
 ) -> Result:
     """Tag a run. Packets show the tags at once, and the next expansion selects by them."""
-    from maatml.render.blocks import Text
+    from maatml.render.cohorts import tagged_view
 
     tagged = steps.tag_execution(cohort, execution, tags, remove)
-    return Result(
-        tagged, [Text(f"{tagged.id}: {', '.join(tagged.tags) or 'no tags'} (kept in {tagged.file})")]
-    )
+    return Result(tagged, tagged_view(tagged))
 
 
 @command("review", group=group)
@@ -142,15 +151,10 @@ def review(
     traces: Moved = None,
 ) -> Result:
     """Write a local page of coverage, results and links to traces, with no prompt or completion."""
-    from maatml.render.blocks import Text, counted
+    from maatml.render.cohorts import reviewed_view
 
     done = steps.review_cohort(cohort, out, baseline=baseline, candidate=candidate, traces=traces or ())
-    view = [Text(f"Wrote {done.page} and {done.markdown}, with {counted(done.rows, 'run')}.")]
-    if done.unlinked:
-        view.append(
-            Text(f"{done.unlinked:,} have no link. If their traces moved, pass --traces.", "investigate")
-        )
-    return Result(done, view)
+    return Result(done, reviewed_view(done))
 
 
 @command("export", group=group)
@@ -164,9 +168,7 @@ def export(
     traces: Moved = None,
 ) -> Result:
     """Write the held-out runs and their weights, for a model's `benchmark_samples`."""
-    from maatml.render.blocks import Text, counted
+    from maatml.render.cohorts import exported_view
 
     done = steps.export_cohort(cohort, out, split=split, allow_payload=allow_payload, traces=traces or ())
-    return Result(
-        done, [Text(f"Wrote {counted(done.rows, 'row')} of {counted(done.tasks, 'task')} to {done.out}.")]
-    )
+    return Result(done, exported_view(done))

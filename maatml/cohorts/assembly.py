@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from maatml.cohorts.catalog import Catalog
-from maatml.cohorts.marks import Marks, mark_of, marked, outcomes_of
+from maatml.cohorts.marks import Marks, marked, matched, outcomes_of
 from maatml.cohorts.readiness import blocking, needs_of, scored_tasks, shifts_since, stability_of
 from maatml.cohorts.selection import select
 from maatml.cohorts.strata import Tags, alike
-from maatml.cohorts.tags import respelt
+from maatml.cohorts.tags import by_run, respelt
 from maatml.digests import digest_value
 from maatml.measure.measuring import measurement
 from maatml.plan.cohort import CohortSettings
@@ -26,7 +26,7 @@ def assemble(
     earlier: Cohort | None = None,
 ) -> Cohort:
     known = [*sorted(settings.named), *((it.axis, it.value) for it in (earlier.strata if earlier else ()))]
-    tags = respelt(tags or {}, [value for axis, value in known if axis == "tag"])
+    tags = respelt(by_run(tags or {}, catalog.executions), [value for axis, value in known if axis == "tag"])
     drawn = select(catalog.executions, settings, tags, earlier)
     is_scored_apart = marks is not None or bool(earlier and earlier.scored_by == "scores")
     members = _scored_apart(drawn.members, marks or {}, earlier) if is_scored_apart else drawn.members
@@ -53,7 +53,7 @@ def assemble(
         split_contract=_contract(members, earlier.split_contract if earlier else None),
         strata=strata,
         selection=tuple(members),
-        tags=dict(drawn.tags),
+        tags={name: given for name, given in sorted(tags.items()) if given},
         planned_size=drawn.worth,
         cells=drawn.cells,
     )
@@ -61,7 +61,8 @@ def assemble(
 
 def rescored(cohort: Cohort, marks: Marks) -> Cohort:
     """The same runs and weights under another model's scores, with readiness judged on those alone."""
-    members = [marked(member, mark_of(member, marks)) for member in cohort.selection]
+    found = matched(cohort.selection, marks)
+    members = [marked(member, found.get(member.id)) for member in cohort.selection]
     estimates = estimates_of(members)
     stability = stability_of(
         estimates, scored_tasks(members), cohort.settings.tolerance, _before_latest(members)
@@ -114,8 +115,8 @@ def _kept(value: float) -> float:
 def _scored_apart(members: Sequence[Member], marks: Marks, earlier: Cohort | None) -> list[Member]:
     """A scorer's marks are never mixed with the traces' own rewards, which may be another model's."""
     kept = {it.id for it in earlier.selection} if earlier and earlier.scored_by == "scores" else set()
-    found = ((member, mark_of(member, marks)) for member in members)
-    return [member if mark is None and member.id in kept else marked(member, mark) for member, mark in found]
+    found = matched(members, marks)
+    return [it if it.id in kept and it.id not in found else marked(it, found.get(it.id)) for it in members]
 
 
 def _contract(members: Sequence[Member], before: SplitContract | None) -> SplitContract:

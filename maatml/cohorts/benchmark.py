@@ -10,7 +10,7 @@ import msgspec
 from maatml.cells import compact_json
 from maatml.cohorts.catalog import Catalog
 from maatml.cohorts.entries import payloads
-from maatml.cohorts.spans import plain
+from maatml.cohorts.span_wire import plain
 from maatml.cohorts.strata import behaviours
 from maatml.measure.scoring import WEIGHT_FIELD
 from maatml.plan.dataset import FAMILY
@@ -49,8 +49,8 @@ def benchmark_rows(members: Sequence[Member], catalog: Catalog) -> Iterator[dict
 
 
 def _places(name: str, catalog: Catalog) -> list[Place]:
-    if spans := catalog.spans.get(name):
-        return [span.place for span in spans]
+    if name in catalog.traces:
+        return list(map(catalog.traces.place, catalog.traces.spans(name)))
     return [catalog.places[name]]
 
 

@@ -1,30 +1,33 @@
 """Trace files of any format, streamed into a catalog of metadata."""
 
 import gc
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from maatml.cells import as_text
 from maatml.cohorts.behaviour import Excluded, Malformed, Toolbox
-from maatml.cohorts.chats import CHAT, read_chat, within_domain
+from maatml.cohorts.chats import CHAT, SIMULATIONS, Simulations, read_chat, within_domain
 from maatml.cohorts.entries import Data, decoded, entries, items, trace_files
 from maatml.cohorts.index import INDEX_ROW, TASKS_FILE, IndexRow, read_indexed
-from maatml.cohorts.span_trees import in_order, read_trace, root_of
-from maatml.cohorts.spans import Span, nested_spans, read_span
+from maatml.cohorts.span_trees import read_trace, root_of
+from maatml.cohorts.span_wire import WIRE
+from maatml.cohorts.spans import Traces
 from maatml.errors import refuse
 from maatml.plan.cohort import CohortSettings
 from maatml.progress import track
 from maatml.records.cohorts import Execution, Place, ToolClass
 
+_BYTES_PER_STEP = 1 << 20
 _FORMATS = "messages, traj, simulations, spans, resourceSpans, batches, a trace id, or execution_group"
-_SPAN_KEYS = frozenset({"traceId", "trace_id", "context"})
-_EXPORT_KEYS = frozenset({"spans", "resourceSpans", "batches", "trace"})
+_SPAN_KEYS = frozenset({"traceId", "trace_id", "context", "spans", "resourceSpans", "batches", "trace"})
+TRACE_KEYS = _SPAN_KEYS | {"messages", "traj", "simulations", "execution_group"}
+_KEYS = msgspec.json.Decoder(dict[str, Raw])
 
 
 @dataclass
@@ -34,28 +37,25 @@ class Catalog:
     excluded: Counter[str] = field(default_factory=Counter)
     formats: Counter[str] = field(default_factory=Counter)
     tools: dict[str, ToolClass] = field(default_factory=dict)
-    spans: dict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    traces: Traces = field(default_factory=Traces)
     files: list[Path] = field(default_factory=list)
 
 
-class _Simulations(Struct):
-    simulations: list[Raw]
-    info: Raw = Raw()
-
-
-_KEYS = msgspec.json.Decoder(dict[str, Raw])
-_SIMULATIONS = msgspec.json.Decoder(_Simulations)
-
-
-def read_catalog(paths: Iterable[Path], settings: CohortSettings, skip_malformed: bool = False) -> Catalog:
+def read_catalog(
+    paths: Iterable[Path], settings: CohortSettings, skip_malformed: bool = False, *, keep_spans: bool = False
+) -> Catalog:
     reader = _Reader(settings, skip_malformed)
     files = reader.catalog.files = trace_files(paths)
     with track("Reading traces", sum(file.stat().st_size for file in files)) as advance, _collector_paused():
         for file in files:
+            unshown = 0
             for place, data in entries(file):
                 reader.read(place, data)
-                advance(len(data))
-    return reader.finish()
+                if (unshown := unshown + len(data)) > _BYTES_PER_STEP:
+                    advance(unshown)
+                    unshown = 0
+            advance(unshown)
+        return reader.finish(keep_spans)
 
 
 @contextmanager
@@ -77,47 +77,71 @@ class _Reader:
         self.allow_payload, self.skip_malformed = settings.allow_payload, skip_malformed
         self.indexed: list[tuple[Place, IndexRow]] = []
         self.tasks: dict[str | None, IndexRow] = {}
-        self.expects_chat = True
+        self.expected: Callable[[Place, Data], bool] = self._read_chat
 
-    def read(self, place: Place, data: Data, info: Raw | None = None) -> None:
+    def read(self, place: Place, data: Data) -> None:
+        """Entries come in runs of one format, so each is decoded once, as the last was."""
         try:
-            # Entries come in runs of one format, so a chat is decoded once and others are asked their keys.
-            chat = decoded(CHAT, data) if self.expects_chat else None
-            if chat is None or (chat.messages is None and chat.traj is None):
-                self._read_other(place, data, info)
-                return
-            kind, run = read_chat(chat, data, self.toolbox, self.allow_payload)
-            self._add(place, kind, within_domain(run, info) if info else run)
+            try:
+                is_read = self.expected(place, data)
+            except Malformed:
+                is_read = False  # It may be sound in another format. If not, the fault comes up again.
+            if not is_read:
+                self._read_by_keys(place, data)
         except (Excluded, Malformed) as fault:
             self._exclude(place, fault)
 
-    def _read_other(self, place: Place, data: Data, info: Raw | None) -> None:
+    def _read_chat(self, place: Place, data: Data, info: Raw | None = None) -> bool:
+        chat = decoded(CHAT, data)
+        if chat.messages is None and chat.traj is None:
+            return False
+        kind, run = read_chat(chat, data, self.toolbox, self.allow_payload)
+        self._add(place, kind, within_domain(run, info) if info else run)
+        return True
+
+    def _read_spans(self, place: Place, data: Data) -> bool:
+        wire = decoded(WIRE, data)
+        if wire.messages or wire.traj:
+            return False
+        if wire.resources or wire.spans or wire.batches or wire.trace:
+            self.catalog.traces.add_export(place, wire)
+        elif wire.trace_id is not None or wire.otlp_trace or wire.context:
+            self.catalog.traces.add_span(place, wire)
+        else:
+            return False
+        return True
+
+    def _read_by_keys(self, place: Place, data: Data) -> None:
         keys = decoded(_KEYS, data)
-        was_tried, self.expects_chat = self.expects_chat, False
         if "messages" in keys or "traj" in keys:
-            if was_tried:
+            self.expected = self._read_chat
+            if not self._read_chat(place, data):
                 raise Excluded("no_model_call")
-            self.expects_chat = True
-            self.read(place, data, info)
         elif "simulations" in keys:
-            results = decoded(_SIMULATIONS, data)
-            for inner, simulation in items(place, "/simulations", results.simulations):
-                self.read(inner, simulation, results.info)
+            self._read_simulations(place, decoded(SIMULATIONS, data))
         elif "execution_group" in keys:
+            self.expected = self._read_chat
             row = decoded(INDEX_ROW, data)
             if row.is_execution:
                 self.indexed.append((place, row))
             else:
                 self.tasks[as_text(row.execution_group)] = row
-        elif keys.keys() & (_EXPORT_KEYS | _SPAN_KEYS):
-            is_export = not _EXPORT_KEYS.isdisjoint(keys)
-            for inner, wire in nested_spans(place, data) if is_export else [(place, data)]:
-                trace, span = read_span(inner, wire)
-                self.catalog.spans[trace].append(span)
+        elif keys.keys() & _SPAN_KEYS:
+            self.expected = self._read_spans
+            if not self._read_spans(place, data):
+                raise Excluded("no_agent_span")
         else:
             raise Malformed(f"it is in no known format, having none of {_FORMATS}")
 
-    def finish(self) -> Catalog:
+    def _read_simulations(self, place: Place, results: Simulations) -> None:
+        for inner, simulation in items(place, "/simulations", results.simulations):
+            try:
+                if not self._read_chat(inner, simulation, results.info):
+                    raise Malformed("a simulation has no messages")
+            except (Excluded, Malformed) as fault:
+                self._exclude(inner, fault)
+
+    def finish(self, keep_spans: bool) -> Catalog:
         """Spans of a trace, and rows of an index, may lie in several files, so they are joined last."""
         read = {file.resolve() for file in self.catalog.files}
         for file in sorted({place.file.with_name(TASKS_FILE) for place, _ in self.indexed}):
@@ -130,9 +154,8 @@ class _Reader:
                 self._add(place, "execution-index", read_indexed(row, task, self.toolbox))
             except (Excluded, Malformed) as fault:
                 self._exclude(place, fault)
-        for trace, found in self.catalog.spans.items():
-            spans = self.catalog.spans[trace] = in_order(found)
-            place = root_of(spans).place
+        for trace, spans in self.catalog.traces.each(keep_spans):
+            place = self.catalog.traces.place(root_of(spans))
             try:
                 self._add(place, *read_trace(trace, spans, self.toolbox))
             except (Excluded, Malformed) as fault:

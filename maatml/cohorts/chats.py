@@ -1,50 +1,18 @@
 """Runs that are lists of messages: OpenAI's, Anthropic's, tau-bench's and tau2-bench's."""
 
 import hashlib
-from collections.abc import Sequence
 
 import msgspec
 from msgspec import Raw, Struct
 
-from maatml.cells import as_text
-from maatml.cohorts.behaviour import Excluded, Identifier, Toolbox, code, identifiers, recovery_of
+from maatml.cells import as_number, as_text
+from maatml.cohorts.behaviour import Excluded, Identifier, Malformed, Toolbox, code, identifiers, recovery_of
 from maatml.cohorts.entries import Data, decoded
 from maatml.cohorts.rewards import tau2_reasons, tau_reasons
+from maatml.cohorts.transcripts import Message, Transcript
 from maatml.records.cohorts import Execution
 
-_ERROR_PREFIX = "Error"
 _NATURAL_ENDS = (None, "user_stop", "agent_stop")
-
-
-class _Function(Struct, gc=False):
-    name: str | None = None
-
-
-class _Call(Struct, gc=False):
-    id: Identifier = None
-    name: str | None = None
-    function: _Function | None = None
-    requestor: str | None = None
-
-
-class _Block(Struct, gc=False):
-    type: str | None = None
-    id: Identifier = None
-    name: str | None = None
-    tool_use_id: Identifier = None
-    is_error: bool | None = None
-
-
-class _Message(Struct, gc=False):
-    role: str | None = None
-    content: str | list[_Block | str] | _Function | float | bool | None = None
-    id: Identifier = None
-    tool_calls: list[_Call] | None = None
-    function_call: _Function | None = None
-    tool_call_id: Identifier = None
-    error: bool | str | _Function | None = None
-    requestor: str | None = None
-    stop_reason: str | None = None
 
 
 class Chat(Struct, gc=False):
@@ -55,73 +23,30 @@ class Chat(Struct, gc=False):
     eval_row_id: Identifier = None
     capture_id: Identifier = None
     capture_ids: list[Identifier] | None = None
-    messages: list[_Message] | None = None
+    messages: list[Message] | None = None
     stop_reason: str | None = None
-    traj: list[_Message] | None = None
-    reward: float | None = None
+    traj: list[Message] | None = None
+    reward: float | bool | str | None = None
     info: Raw = Raw()
     reward_info: Raw = Raw()
     termination_reason: str | None = None
 
 
+class Simulations(Struct):
+    """A tau2-bench file."""
+
+    simulations: list[Raw]
+    info: Raw = Raw()
+
+
 CHAT = msgspec.json.Decoder(Chat)
-
-
-class _Transcript:
-    """The agent's calls in order, and whether each failed."""
-
-    __slots__ = ("calls", "failed", "has_blocks", "open", "turns")
-
-    def __init__(self, messages: Sequence[_Message], reads_replies: bool) -> None:
-        self.calls: list[str] = []
-        self.failed: list[bool | None] = []
-        self.open: dict[Identifier, list[int]] = {}
-        self.has_blocks = False
-        turns = 0
-        for message in messages:
-            role, content = message.role, message.content
-            if role == "assistant":
-                turns += 1
-                for call in message.tool_calls or ():
-                    if call.requestor != "user":
-                        self._call(call.id, (call.function or call).name)
-                if message.function_call:
-                    self._call(None, message.function_call.name)
-            elif role == "tool" and message.requestor != "user":
-                if message.error is not None:
-                    self._result(message.tool_call_id or message.id, bool(message.error))
-                elif reads_replies:
-                    failed = isinstance(content, str) and content.startswith(_ERROR_PREFIX)
-                    self._result(message.tool_call_id, failed)
-            if type(content) is list:
-                self._blocks(content)
-        self.turns = turns
-
-    def _blocks(self, blocks: list[_Block | str]) -> None:
-        for block in blocks:
-            if isinstance(block, str):
-                continue
-            if block.tool_use_id is not None:
-                self._result(block.tool_use_id, bool(block.is_error))
-            elif block.type in ("tool_use", "server_tool_use", "mcp_tool_use"):
-                self.has_blocks = True
-                self._call(block.id, block.name)
-
-    def _call(self, call_id: Identifier, name: str | None) -> None:
-        self.open.setdefault(call_id, []).append(len(self.calls))
-        self.calls.append(name or "")
-        self.failed.append(None)
-
-    def _result(self, call_id: Identifier, failed: bool) -> None:
-        # Ids repeat within a run, so a result belongs to the latest call that has none.
-        if waiting := self.open.get(call_id):
-            self.failed[waiting.pop()] = failed
+SIMULATIONS = msgspec.json.Decoder(Simulations)
 
 
 def read_chat(chat: Chat, data: Data, toolbox: Toolbox, allow_payload: bool) -> tuple[str, Execution]:
     """The name of the run's format, and the run."""
     messages = chat.traj or chat.messages or []
-    transcript = _Transcript(messages, allow_payload and chat.traj is not None)
+    transcript = Transcript(messages, allow_payload and chat.traj is not None)
     is_benchmark = chat.traj is not None or bool(chat.reward_info)
     # A benchmark's run that crashed before its first reply still has its reward, and must still count.
     if not (transcript.turns or is_benchmark):
@@ -145,13 +70,21 @@ def read_chat(chat: Chat, data: Data, toolbox: Toolbox, allow_payload: bool) -> 
         tools=tools,
         recovery=recovery_of(transcript.calls, transcript.failed),
         turns=transcript.turns,
-        score=chat.reward,
+        score=None if chat.reward is None else _number(chat.reward),
     )
     if is_benchmark:
         return _rewarded(run, chat), run
-    if stop := chat.stop_reason or messages[-1].stop_reason:
+    last = next(it for it in reversed(messages) if it.role == "assistant")
+    if stop := chat.stop_reason or last.stop_reason:
         run.outcome = code(stop)
     return "anthropic" if stop or transcript.has_blocks else "openai", run
+
+
+def _number(reward: object) -> float | None:
+    try:
+        return as_number(reward)
+    except ValueError as error:
+        raise Malformed(f"its reward is {error}") from None
 
 
 def _rewarded(run: Execution, chat: Chat) -> str:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ MAX_ENTRY_BYTES = 1 << 30
 
 _BUFFER_BYTES = 1 << 20
 _LINES = (".jsonl", ".ndjson")
+_KEPT_BESIDE = re.compile(r"(^|[._-])(tags|report)\.json$")
+_RECORD = re.compile(rb'\s*{\s*"schema_version":\s*"([a-z-]+)/v')
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 Data = bytes | msgspec.Raw
@@ -29,12 +32,27 @@ def trace_files(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise refuse("no such file", file=path)
-        inside = (it for it in path.glob("*") if it.suffix.lower() in (".json", *_LINES))
-        found = list(inside) if path.is_dir() else [path]
+        found = list(filter(_may_hold_traces, path.glob("*"))) if path.is_dir() else [path]
         if not found:
             raise refuse("this folder holds no .json or .jsonl file", file=path)
         files |= {file.resolve(): file for file in found}
     return [files[resolved] for resolved in sorted(files)]
+
+
+def _may_hold_traces(file: Path) -> bool:
+    """A cohort, its Report and its tags are often kept in the folder of its traces."""
+    if file.suffix.lower() not in (".json", *_LINES) or not file.is_file() or _KEPT_BESIDE.search(file.name):
+        return False
+    return record_kind(file) not in ("cohort", "cohort-sources", "execution")
+
+
+def record_kind(file: Path) -> str | None:
+    """Which of our own records the file is, by its first key."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as stream:
+        found = _RECORD.match(stream.read(128))
+    return found[1].decode() if found else None
 
 
 def entries(file: Path) -> Iterator[tuple[Place, Data]]:

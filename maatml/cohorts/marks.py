@@ -1,6 +1,6 @@
 """Scores for a cohort's runs: from a table, or the rewards in another model's traces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,17 +9,24 @@ import msgspec
 import numpy as np
 
 from maatml.cohorts.behaviour import Malformed, code
-from maatml.cohorts.catalog import Catalog, read_catalog
-from maatml.cohorts.entries import decoded, entries
+from maatml.cohorts.catalog import TRACE_KEYS, Catalog, read_catalog
+from maatml.cohorts.entries import decoded, entries, record_kind
 from maatml.cohorts.strata import behaviours
 from maatml.data.tables import read_columns
 from maatml.errors import refuse
 from maatml.measure.outcomes import Column, Outcomes
 from maatml.plan.cohort import CohortSettings
-from maatml.records.cohorts import Execution, Member, Place
+from maatml.progress import log
+from maatml.records.cohorts import Cohort, Execution, Member, Place
 
 _ID, _SCORE, _REASON = "sample_id", "score", "reason_code"
+_WANTED = f"Give a table with the columns {_ID} and {_SCORE}, or traces that hold rewards."
 _SLICES = ("mode", "recovery", "turns")
+_NAMES: tuple[Callable[[Execution], str], ...] = (
+    lambda run: run.id,
+    lambda run: run.eval_row,
+    lambda run: run.captures[0] if len(run.captures) == 1 else run.id,
+)
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -34,11 +41,12 @@ Marks = Mapping[str, Mark]
 
 
 def read_marks(file: Path, skip_malformed: bool = False) -> Marks:
+    if record_kind(file) == "cohort":
+        return _from_cohort(file)
     if _is_table(file):
         return _from_table(file)
     if not (marks := marks_of(read_catalog([file], CohortSettings(), skip_malformed))):
-        fix = f"Give a table with the columns {_ID} and {_SCORE}, or traces that hold rewards."
-        raise refuse("it holds no score", file=file, fix=fix)
+        raise refuse("it holds no score", file=file, fix=_WANTED)
     return marks
 
 
@@ -47,8 +55,15 @@ def marks_of(catalog: Catalog) -> Marks:
     return {it.id: Mark(it.score, it.reasons, catalog.places[it.id]) for it in runs if it.score is not None}
 
 
-def mark_of(run: Execution, marks: Marks) -> Mark | None:
-    return marks.get(run.id) or marks.get(run.eval_row)
+def matched(runs: Sequence[Execution], marks: Marks) -> Marks:
+    """The runs' marks by run id. One kind of id serves for all: a run's may be another's eval row."""
+    readings = [
+        {run.id: marks[name] for run in runs if (name := name_of(run)) in marks} for name_of in _NAMES
+    ]
+    best = max(readings, key=len)
+    if any(len(it) == len(best) and it != best for it in readings):
+        log.warning("The scores fit the runs by more than one kind of id. A run's own id is taken first.")
+    return best
 
 
 def marked(member: Member, mark: Mark | None) -> Member:
@@ -84,7 +99,22 @@ def _is_table(file: Path) -> bool:
     except Malformed:
         return file.suffix.lower() != ".json"
     keys = {key.strip().lower() for key in first}
-    return _SCORE in keys or (_ID in keys and "messages" not in keys)
+    if (
+        keys
+        and keys.isdisjoint({_ID, _SCORE})
+        and TRACE_KEYS.isdisjoint(first)
+        and file.suffix.lower() == ".json"
+    ):
+        raise refuse("it holds neither scores nor traces", file=file, fix=_WANTED)
+    return not keys.isdisjoint({_ID, _SCORE}) and keys.isdisjoint({"messages", "traj"})
+
+
+def _from_cohort(file: Path) -> Marks:
+    return {
+        run.id: Mark(run.score, run.reasons, Place(file, pointer=f"/selection/{index}"))
+        for index, run in enumerate(Cohort.read(file).selection)
+        if run.score is not None
+    }
 
 
 def _from_table(file: Path) -> Marks:

@@ -2,66 +2,71 @@
 
 from collections.abc import Iterable
 
-from maatml.cells import as_number
+from maatml.cells import as_number, as_text
 from maatml.cohorts.behaviour import Excluded, Malformed, Toolbox, code, recovery_of
-from maatml.cohorts.spans import (
-    EVAL_ROW,
-    KIND,
-    OPERATION,
-    RESPONSE_ID,
-    TASK_NAMES,
-    TOOL_NAMES,
-    Span,
-    is_tool_call,
-)
+from maatml.cohorts.spans import MODEL, TOOL, Span, Value
 from maatml.records.cohorts import Execution
-
-_MODEL_CALLS = ("chat", "text_completion", "generate_content")
-
-
-def in_order(spans: Iterable[Span]) -> list[Span]:
-    """By start time, each span once, however many exports it was in."""
-    return sorted({span.id: span for span in spans}.values(), key=lambda span: (span.start, span.id))
 
 
 def root_of(spans: list[Span]) -> Span:
     """The span with no parent or, where the caller's were not exported, the first that lacks its own."""
+    for span in spans:
+        if not span.parent:
+            return span
     known = {span.id for span in spans}
-    return min(spans, key=lambda span: (span.parent is not None, span.parent in known))
-
-
-def _is_model_call(span: Span) -> bool:
-    return span.attributes.get(KIND) == "LLM" or span.attributes.get(OPERATION) in _MODEL_CALLS
+    return min(spans, key=lambda span: span.parent in known)
 
 
 def read_trace(trace: str, spans: list[Span], toolbox: Toolbox) -> tuple[str, Execution]:
     """The name of the run's format, and the run."""
-    is_openinference = _first(spans, [KIND]) is not None
-    if not (is_openinference or _first(spans, [OPERATION])):
+    if not any(span.part for span in spans):
         raise Excluded("no_agent_span")
-    used = [span for span in spans if is_tool_call(span.attributes)]
-    calls = [_first([span], TOOL_NAMES) or "" for span in used]
+    used = [span for span in spans if span.part == TOOL]
+    calls = [str(span.subject) for span in used]
     tools, mode = toolbox.use(calls)
-    # A framework and the client beneath it may each record the same call, one inside the other.
-    model_calls = {span.id: span for span in spans if _is_model_call(span)}
-    turns = [span for span in model_calls.values() if span.parent not in model_calls]
+    turns = _turns(spans)
+    eval_row, task = _names(spans)
     run = Execution(
         id=trace,
-        task=_first(spans, TASK_NAMES) or trace,
-        eval_row=_first(spans, [EVAL_ROW]) or trace,
-        captures=tuple(span.attributes.get(RESPONSE_ID, span.id) for span in turns),
+        task=task or trace,
+        eval_row=eval_row or trace,
+        captures=tuple([str(span.subject or span.id) for span in turns]),
         outcome="error" if root_of(spans).failed else "ok",
         mode=mode,
         tools=tools,
         recovery=recovery_of(calls, [span.failed for span in used]),
         turns=len(turns),
     )
-    _evaluate(run, spans)
-    return "openinference" if is_openinference else "opentelemetry", run
+    if judged := [span for span in spans if span.evaluations]:
+        _evaluate(run, judged)
+    return "openinference" if [span for span in spans if span.is_openinference] else "opentelemetry", run
+
+
+def _turns(spans: list[Span]) -> list[Span]:
+    """A framework and the client beneath it may each record the same call, one inside the other."""
+    calls = {span.id: span for span in spans if span.part == MODEL}
+    return [span for span in calls.values() if span.parent not in calls]
+
+
+def _names(spans: list[Span]) -> tuple[str | None, str | None]:
+    """The run's eval row and its task."""
+    rows, *tasks = list(zip(*[span.names for span in spans if span.names], strict=True)) or [()]
+    return _first(rows), _first([name for names in tasks for name in names])
+
+
+def _first(names: Iterable[Value]) -> str | None:
+    for name in names:
+        if name is not None and (text := as_text(name)):
+            return text
+    return None
 
 
 def _evaluate(run: Execution, spans: list[Span]) -> None:
-    latest = {name or "evaluation": rest for span in spans for name, *rest in span.evaluations}
+    latest = {
+        as_text(name) or "evaluation": (score, as_text(label))
+        for span in spans
+        for name, score, label in span.evaluations
+    }
     try:
         scores = {name: as_number(value) for name, (value, _) in latest.items()}
     except ValueError as error:
@@ -75,7 +80,3 @@ def _evaluate(run: Execution, spans: list[Span]) -> None:
         run.score = scores[name]
         if label and run.outcome == "ok":
             run.outcome = code(label)
-
-
-def _first(spans: list[Span], keys: Iterable[str]) -> str | None:
-    return next((span.attributes[key] for key in keys for span in spans if key in span.attributes), None)

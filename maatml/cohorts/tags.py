@@ -1,7 +1,7 @@
 """A reviewer's own tags. None is ever inferred."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 from unicodedata import normalize
@@ -14,6 +14,7 @@ from maatml.cohorts.strata import Tags
 from maatml.errors import refuse
 from maatml.plan.cohort import split_commas
 from maatml.plan.documents import read_document, read_text
+from maatml.records.cohorts import Execution
 from maatml.records.files import write_atomically
 
 _SHAPE = 'Map each id to a list of tags, as in {"run-17": ["refund", "vip"]}.'
@@ -44,6 +45,17 @@ def write_tags(tags: Tags, file: Path) -> None:
 
 def joined(first: Tags, second: Tags) -> Tags:
     return {name: tuple(sorted({*first.get(name, ()), *second.get(name, ())})) for name in {*first, *second}}
+
+
+def by_run(tags: Tags, runs: Mapping[str, Execution]) -> Tags:
+    """A tag on one of a run's captures, such as a tau2-bench simulation's own id, is a tag on the run."""
+    if not (strays := tags.keys() - runs.keys()):
+        return tags
+    owners = [(name, run.id) for run in runs.values() for name in run.captures if name in strays]
+    found = {name: tags[name] for name in tags.keys() - dict(owners).keys()}
+    for name, run in owners:
+        found[run] = tuple(sorted({*found.get(run, ()), *tags[name]}))
+    return found
 
 
 def respelt(tags: Tags, preferred: Sequence[str]) -> Tags:

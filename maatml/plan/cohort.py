@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -100,6 +100,35 @@ class CohortRequest(CohortSettings):
         return (earlier or CohortSettings()).model_copy(update={name: getattr(self, name) for name in given})
 
 
+Words = str | Sequence[str] | None
+"""A list, or one text with commas."""
+
+
+class ReadingOptions(TypedDict, total=False):
+    """Keys of a `CohortRequest` as a caller gives them. One that is None or False was not given."""
+
+    read_tools: Words
+    write_tools: Words
+    allow_payload: bool
+    skip_malformed: bool
+
+
+class CohortOptions(ReadingOptions, total=False):
+    out: Path | str | None
+    axes: Words
+    target: int | None
+    rare_threshold: int | None
+    tags: Path | str | None
+    high_consequence_tags: Words
+    high_consequence: Words
+    declare: Words
+    seed: int | None
+    tolerance: float | None
+    holdout: float | None
+    scores: Path | str | None
+    expand_from: Path | str | None
+
+
 _PATHS = ("traces", "out", "tags", "scores", "expand_from")
 _FROZEN = ("seed", "axes", "holdout", "read_tools", "write_tools", "allow_payload")
 
@@ -107,9 +136,13 @@ _FROZEN = ("seed", "axes", "holdout", "read_tools", "write_tools", "allow_payloa
 def compile_request(
     file: Path | None, options: Mapping[str, object], overrides: Sequence[str] = ()
 ) -> CohortRequest:
-    """Overrides lie over the file, and options over both. An option that is None was not given."""
+    """Overrides lie over the file, and options over both."""
     changes = [parse_override(text) for text in overrides]
-    given = {name: _option(name, value) for name, value in options.items() if value is not None}
+    given = {
+        name: _option(name, value)
+        for name, value in options.items()
+        if value is not None and value is not False
+    }
     tree = _composed(file, changes).merged(Node(given, Origin("options")))
     request = validated(CohortRequest, tree)
     folder, placed = file.parent if file else Path(), dict[str, object]()

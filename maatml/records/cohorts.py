@@ -153,7 +153,7 @@ class Cohort(Record):
     strata: tuple[Stratum, ...]
     selection: tuple[Member, ...]
     tags: dict[str, tuple[str, ...]]
-    """Of every tagged run, selected or not."""
+    """Of every tagged run: selected, passed over, or yet to arrive."""
     planned_size: float
     """The number of independent, equally weighted runs that the draw was planned to be worth."""
     cells: tuple[Cell, ...]

@@ -1,10 +1,10 @@
-"""Views of a catalog and a cohort."""
+"""What the cohort commands print."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from maatml.records.cohort_results import CatalogSummary
+from maatml.records.cohort_results import CatalogSummary, Created, Exported, Reviewed, Tagged
 from maatml.records.cohorts import Bounds, Cohort, Stratum
-from maatml.render.blocks import ABSENT, Heading, Table, Text, View, counted, number
+from maatml.render.blocks import ABSENT, Code, Heading, Table, Text, View, counted, number
 
 STRATUM_COLUMNS = ("stratum", "source", "captured", "selected", "target", "splits", "rule", "status")
 
@@ -28,6 +28,29 @@ def catalog_view(summary: CatalogSummary) -> View:
         yield Table(("stratum", "runs", "share", "tool class"), rows)
     if summary.out:
         yield Text(f"Wrote {summary.out}")
+
+
+def created_view(created: Created, typed: Callable[..., str]) -> View:
+    """`typed` spells a command, ready to paste."""
+    yield from cohort_view(created.cohort)
+    yield Text(f"Wrote {created.out}. Next:")
+    yield Code(typed("cohort", "review", created.out))
+    if created.report:
+        yield Code(typed("gate", created.report, "--policy", "POLICY.yaml"))
+
+
+def tagged_view(tagged: Tagged) -> View:
+    yield Text(f"{tagged.id}: {', '.join(tagged.tags) or 'no tags'} (kept in {tagged.file})")
+
+
+def reviewed_view(done: Reviewed) -> View:
+    yield Text(f"Wrote {done.page} and {done.markdown}, with {counted(done.rows, 'run')}.")
+    if done.unlinked:
+        yield Text(f"{done.unlinked:,} have no link. If their traces moved, pass --traces.", "investigate")
+
+
+def exported_view(done: Exported) -> View:
+    yield Text(f"Wrote {counted(done.rows, 'row')} of {counted(done.tasks, 'task')} to {done.out}.")
 
 
 def cohort_view(cohort: Cohort) -> View:

@@ -120,7 +120,9 @@ def test_exclusions_are_counted_by_reason_and_places_are_exact(tmp_path):
     assert summary["excluded"] == {"duplicate": 1, "malformed": 1, "no_agent_span": 1, "no_model_call": 1}
     listed = map(json.loads, (tmp_path / "c.jsonl").read_text().splitlines())
     assert [(it["id"], it["file"], it["line"]) for it in listed] == [("a", "t.jsonl", 1), ("c", "t.jsonl", 5)]
-    assert "is an input" in maatml("cohort", "catalog", file, "--skip-malformed", "--out", file, code=2).err
+    assert (
+        "already in use" in maatml("cohort", "catalog", file, "--skip-malformed", "--out", file, code=2).err
+    )
 
 
 def test_two_runs_under_one_id_are_refused_with_both_places(tmp_path):

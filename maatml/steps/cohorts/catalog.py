@@ -2,31 +2,40 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
 import msgspec
 
 from maatml.cohorts.catalog import Catalog, read_catalog
+from maatml.cohorts.entries import trace_files
 from maatml.cohorts.strata import counts_of
 from maatml.errors import listing, refuse
-from maatml.plan.cohort import CohortRequest, compile_request
+from maatml.plan.cohort import CohortRequest, ReadingOptions, compile_request
 from maatml.progress import log
 from maatml.records.cohort_results import CatalogSummary
 from maatml.records.files import staged_file
-from maatml.steps.cohorts.files import Paths, relative, spare_inputs
+from maatml.steps.cohorts.files import Paths, relative, spare_cohort
+from maatml.steps.policies.outputs import answering
 
 _ROW = b'{"schema_version":"execution/v1",%b,"file":%b,"line":%b,"pointer":%b}\n'
 
 
 def catalog_traces(
-    inputs: Paths, overrides: Sequence[str] = (), *, out: Path | str | None = None, **options: object
+    inputs: Paths,
+    overrides: Sequence[str] = (),
+    *,
+    out: Path | str | None = None,
+    **options: Unpack[ReadingOptions],
 ) -> CatalogSummary:
     """Count the runs in trace files and, with `out`, write a line of metadata for each."""
     request = request_of(inputs, options, overrides)
-    catalog = read_catalog(map(Path, request.traces), request, request.skip_malformed)
+    files = trace_files(map(Path, request.traces))
+    spare_cohort(out)
+    with answering([out], [*files, *inputs]):
+        catalog = read_catalog(files, request, request.skip_malformed)
+        if out:
+            _write(catalog, Path(out))
     runs = catalog.executions.values()
-    if out:
-        spare_inputs(Path(out), catalog.files)
-        _write(catalog, Path(out))
     strata: dict[str, dict[str, int]] = {}
     for (axis, value), count in sorted(counts_of(runs, {}).items()):
         strata.setdefault(axis, {})[value] = count

@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from maatml.cohorts.assembly import assemble, rescored
 from maatml.cohorts.catalog import Catalog, read_catalog
-from maatml.cohorts.marks import Marks, mark_of, outcomes_of, read_marks
+from maatml.cohorts.marks import Marks, read_marks
 from maatml.cohorts.selection import ticket, tickets_of
 from maatml.cohorts.strata import Tags
 from maatml.cohorts.tags import joined, read_tags, write_tags
 from maatml.errors import Refusal, listing, refuse
-from maatml.plan.cohort import check_drift, split_commas
+from maatml.plan.cohort import CohortOptions, check_drift, split_commas
 from maatml.progress import log
 from maatml.records.cohort_results import Created, Tagged
 from maatml.records.cohorts import Cohort
 from maatml.records.files import locked
-from maatml.records.reports import Method, Readiness, Report
+from maatml.records.reports import Report
 from maatml.steps.cohorts.catalog import request_of, warn_of_unknown_tools
-from maatml.steps.cohorts.files import CohortFiles, Paths, holds
+from maatml.steps.cohorts.files import CohortFiles, Paths, holds, report_of, spare_cohort
 from maatml.steps.policies.outputs import answering
-from maatml.steps.policies.receipts import write_receipt
 
 
-def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: object) -> Created:
+def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: Unpack[CohortOptions]) -> Created:
     """Select a cohort from trace files, or as a YAML file says. `options` are that file's keys."""
     request = request_of(inputs, options, overrides)
     if request.out is None:
@@ -39,9 +39,8 @@ def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: objec
         if before and earlier:
             check_drift(settings, earlier.settings, before.cohort)
         catalog = read_catalog(map(Path, request.traces), settings, request.skip_malformed)
-        tags = joined(before.tags_now(earlier) if before and earlier else {}, given_tags)
-        if files != before and files.tags.exists():
-            tags = {**tags, **read_tags(files.tags)}
+        tags = before.tags_now(earlier) if before and earlier else {}
+        tags = joined(tags if files == before else joined(tags, files.noted_tags()), given_tags)
         cohort = assemble(catalog, settings, tags=tags, marks=marks, earlier=earlier)
         _point_out(cohort, catalog, given_tags, marks)
 
@@ -55,26 +54,20 @@ def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: objec
             [catalog.files, *windows], [Path(request.scores), *scores] if request.scores else scores
         )
         cohort.write(files.cohort)
-        report = _report(cohort, files.report, files.cohort.stem)
+        report = report_of(cohort, files.report, files.cohort.stem)
     return Created(cohort, files.cohort, files.report if report else None)
 
 
 def score_cohort(cohort: Path | str, scores: Path | str, out: Path | str | None = None) -> Report:
     """The Report of a frozen cohort under any model's scores. Two such Reports pair up row by row."""
+    spare_cohort(out)
     with answering([out], [cohort, scores]):
         scored = rescored(Cohort.read(Path(cohort)), read_marks(Path(scores)))
-        if not (report := _report(scored, Path(out) if out else None, Path(scores).stem)):
+        if not (report := report_of(scored, Path(out) if out else None, Path(scores).stem)):
             missing = [member.id for member in scored.selection if member.score is None]
             message = f"it has no score for {listing(missing, 3) or 'any run, as the cohort is empty'}"
             raise refuse(message, file=scores, fix="Score every selected run. A crash is a score too.")
         return report
-
-
-def _report(cohort: Cohort, out: Path | None, name: str) -> Report | None:
-    if (outcomes := outcomes_of(cohort.selection)) is None:
-        return None
-    readiness = Readiness(ready=cohort.ready, blocking=cohort.blocking)
-    return write_receipt(outcomes, Method(), out, name=name, cohort=readiness)
 
 
 def tag_execution(cohort: Path | str, execution: str, tags: Sequence[str], remove: bool = False) -> Tagged:
@@ -88,7 +81,7 @@ def tag_execution(cohort: Path | str, execution: str, tags: Sequence[str], remov
     with locked(files.lock):
         now = set(files.tags_now(frozen).get(execution, ()))
         changed = tuple(sorted(now - given if remove else now | given))
-        write_tags({**(read_tags(files.tags) if files.tags.exists() else {}), execution: changed}, files.tags)
+        write_tags({**files.noted_tags(), execution: changed}, files.tags)
     return Tagged(id=execution, tags=changed, file=str(files.tags))
 
 
@@ -107,9 +100,10 @@ def _frozen(cohort: Cohort) -> set[tuple[str, str | None]]:
 
 def _point_out(cohort: Cohort, catalog: Catalog, tags: Tags, marks: Marks | None) -> None:
     """Warn of inputs that match nothing, which is nearly always a slip."""
-    if strays := sorted(name for name, given in tags.items() if given and name not in cohort.tags):
-        log.warning("%d tagged ids are no run's: %s", len(strays), listing(strays, 3))
-    if marks and cohort.selection and not any(mark_of(member, marks) for member in cohort.selection):
+    seen, seed = tickets_of(cohort) if cohort.tags else set(), cohort.settings.seed
+    if strays := [name for name in cohort.tags if name in tags and ticket(name, seed) not in seen]:
+        log.warning("%d tagged ids are no run's so far: %s", len(strays), listing(strays, 3))
+    if marks and cohort.selection and all(member.score is None for member in cohort.selection):
         log.warning("No score is for a selected run. Their ids are like %s.", cohort.selection[0].id)
     if others := [it.id for it in cohort.selection if it.id in catalog.executions and not holds(catalog, it)]:
         log.warning(

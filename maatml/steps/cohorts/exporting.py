@@ -1,15 +1,18 @@
 """`cohort export`: the selected runs as a benchmark."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from maatml.cohorts.benchmark import benchmark_rows
+from maatml.cohorts.entries import trace_files
 from maatml.errors import listing, refuse, suggest
 from maatml.records.cohort_results import Exported
-from maatml.records.cohorts import Cohort
+from maatml.records.cohorts import Cohort, Member
 from maatml.records.files import write_atomically
-from maatml.steps.cohorts.files import CohortFiles, Paths, spare_inputs
+from maatml.steps.cohorts.files import CohortFiles, Paths
+from maatml.steps.policies.outputs import answering
 
 
 def export_cohort(
@@ -32,11 +35,16 @@ def export_cohort(
     if not (wanted := {it.id: it for it in frozen.selection if split in (it.split, "all")}):
         fix = suggest(split, [*frozen.split_contract.counts, "all"])
         raise refuse(f"no selected run is in the split '{split}'", file=files.cohort, fix=fix)
-    spare_inputs(
-        out,
-        [*(it for window in files.sources()[0] for it in window), *files.sources()[1], *map(Path, traces)],
-    )
+    windows, scores = files.sources()
+    given = trace_files(map(Path, traces))
+    with answering([out], [*(it for window in windows for it in window), *scores, *given]):
+        rows = _rows(files, frozen, wanted, traces)
+        write_atomically(out, msgspec.json.Encoder().encode_lines(rows))
+    weighted, tasks = sum(it.weight > 0 for it in wanted.values()), {it.task for it in wanted.values()}
+    return Exported(out=str(out), split=split, rows=len(rows), weighted=weighted, tasks=len(tasks))
 
+
+def _rows(files: CohortFiles, frozen: Cohort, wanted: Mapping[str, Member], traces: Paths) -> list[object]:
     rows, located = dict[str, object](), set[str]()
     for catalog, found in files.located(frozen, traces):
         located.update(member.id for member in found)
@@ -51,6 +59,4 @@ def export_cohort(
         )
     if silent := sorted(wanted.keys() - rows.keys()):
         raise refuse(f"the traces of these runs hold no user's request to export: {listing(silent, 3)}")
-    write_atomically(out, msgspec.json.Encoder().encode_lines([rows[name] for name in wanted]))
-    weighted, tasks = sum(it.weight > 0 for it in wanted.values()), {it.task for it in wanted.values()}
-    return Exported(out=str(out), split=split, rows=len(rows), weighted=weighted, tasks=len(tasks))
+    return [rows[name] for name in wanted]

@@ -4,12 +4,18 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from maatml.cohorts.catalog import Catalog, read_catalog
+from maatml.cohorts.entries import record_kind
+from maatml.cohorts.marks import outcomes_of
 from maatml.cohorts.strata import Tags
 from maatml.cohorts.tags import read_tags
 from maatml.errors import refuse
+from maatml.measure.storage import store_outcomes
 from maatml.records.cohorts import Cohort, Member, Sources
+from maatml.records.reports import Method, Readiness, Report
+from maatml.steps.policies.receipts import OUTCOMES, write_receipt
 
 Paths = Sequence[Path | str]
 
@@ -35,7 +41,10 @@ class CohortFiles:
 
     def tags_now(self, cohort: Cohort) -> Tags:
         """The frozen tags, as a reviewer has changed them since."""
-        return {**cohort.tags, **(read_tags(self.tags) if self.tags.exists() else {})}
+        return {**cohort.tags, **self.noted_tags()}
+
+    def noted_tags(self) -> Tags:
+        return read_tags(self.tags) if self.tags.exists() else {}
 
     def sources(self) -> tuple[list[list[Path]], list[Path]]:
         """The trace files of each window, and the files of scores, latest first."""
@@ -52,7 +61,7 @@ class CohortFiles:
         wanted = list(cohort.selection)
         for window in [list(map(Path, given)), *self.sources()[0]]:
             if wanted and window:
-                catalog = read_catalog(window, cohort.settings, skip_malformed=True)
+                catalog = read_catalog(window, cohort.settings, skip_malformed=True, keep_spans=True)
                 yield catalog, [member for member in wanted if holds(catalog, member)]
                 wanted = [member for member in wanted if not holds(catalog, member)]
 
@@ -63,17 +72,33 @@ class CohortFiles:
         return [file for name in names if (file := self.cohort.parent / name).exists()]
 
 
+def report_of(cohort: Cohort, out: Path | None, name: str) -> Report | None:
+    """None until every weighted run has a score."""
+    if (outcomes := outcomes_of(cohort.selection)) is None:
+        return None
+    return write_receipt(outcomes, Method(), out, name=name, cohort=_readiness(cohort))
+
+
 def evidence_of(file: Path) -> Path:
-    """The file itself or, if it is a cohort, its Report."""
-    if not file.is_file():
+    """The file itself or, if it is a cohort, its Report, which must be of these very runs and scores."""
+    if record_kind(file) != "cohort":
         return file
-    with file.open("rb") as stream:
-        if b'"schema_version": "cohort/v' not in stream.read(64):
-            return file
-    if not (report := CohortFiles(file).report).exists():
+    cohort, report = Cohort.read(file), CohortFiles(file).report
+    if (outcomes := outcomes_of(cohort.selection)) is None:
         fix = "Score every selected run, and give `cohort create` the table as --scores."
-        raise refuse("this cohort has no Report beside it", file=file, fix=fix)
+        raise refuse("this cohort is not fully scored, so it has no Report", file=file, fix=fix)
+    fix = f"Bring its own {report.name} and {OUTCOMES}/ along, or run its `cohort create` again."
+    if not report.exists():
+        raise refuse("this cohort's Report is not beside it", file=file, fix=fix)
+    found = Report.read(report)
+    with TemporaryDirectory() as scratch:
+        if (found.outcomes, found.cohort) != (store_outcomes(outcomes, Path(scratch)), _readiness(cohort)):
+            raise refuse(f"{report.name} is of other runs or scores than this cohort's", file=file, fix=fix)
     return report
+
+
+def _readiness(cohort: Cohort) -> Readiness:
+    return Readiness(ready=cohort.ready, blocking=cohort.blocking)
 
 
 def holds(catalog: Catalog, member: Member) -> bool:
@@ -90,8 +115,6 @@ def relative(file: Path, folder: Path) -> str:
     return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
 
 
-def spare_inputs(out: Path, inputs: Iterable[Path]) -> None:
-    if out.resolve() in {file.resolve() for file in inputs}:
-        raise refuse(
-            "this file is an input, and would be overwritten", file=out, fix="Name another with --out."
-        )
+def spare_cohort(out: Path | str | None) -> None:
+    if out and record_kind(Path(out)) in ("cohort", "cohort-sources"):
+        raise refuse("this file belongs to a frozen cohort", file=out, fix="Name another with --out.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from maatml.cohorts.assembly import estimates_of, stratum_means
-from maatml.cohorts.marks import Marks, mark_of, marked, outcomes_of, read_marks
+from maatml.cohorts.marks import Marks, marked, matched, outcomes_of, read_marks
 from maatml.errors import refuse
 from maatml.measure.pairing import Pair
 from maatml.records.cohort_results import Packet, Reviewed, Side
@@ -67,15 +67,15 @@ def review_cohort(
 def _own_side(files: CohortFiles, cohort: Cohort, traces: dict[str, Place]) -> Side:
     places = dict(traces) if cohort.scored_by == "traces" else {}
     for file in reversed(files.sources()[1]):
-        marks = read_marks(file, skip_malformed=True)
+        marks = matched(cohort.selection, read_marks(file, skip_malformed=True))
         for member in cohort.selection:
-            if (mark := mark_of(member, marks)) and mark.score == member.score:
+            if (mark := marks.get(member.id)) and mark.score == member.score:
                 places[member.id] = mark.place
     return _measured("score", list(cohort.selection), places)
 
 
 def _side(name: str, cohort: Cohort, marks: Marks) -> Side:
-    found = {member.id: mark for member in cohort.selection if (mark := mark_of(member, marks))}
+    found = matched(cohort.selection, marks)
     members = [marked(member, found.get(member.id)) for member in cohort.selection]
     return _measured(name, members, {run: mark.place for run, mark in found.items()})
 
