@@ -1,23 +1,25 @@
 """A pool of prompts for a teacher to label, and the proof that it stands apart from held-out rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maatml.cells import Row
 from maatml.data.batch import Batch, not_utf8
 from maatml.data.contents import Contents, decode_structures
-from maatml.data.fingerprints import Hashes, among, distinct, hash_texts
+from maatml.data.fingerprints import Hashes, among, distinct, fold, hash_texts, spell
 from maatml.data.preparation import prepare
 from maatml.data.prepared import prepared_folder, split_file, staleness
 from maatml.data.sources import find_sources
 from maatml.data.tables import is_delimited, read_batches
 from maatml.errors import Problem, Refusal, listing, refuse
 from maatml.plan.dataset import Dataset
-from maatml.task import MESSAGES
+from maatml.task import MESSAGES, Task
 
 LABELLED_BY = "labelled_by_model"
 """The field in which a distilled row names its teacher."""
@@ -35,7 +37,7 @@ class Pool:
 
     @classmethod
     def read(cls, file: Path, dataset: Dataset) -> Self:
-        lines, rows, parts = list[int](), list[Row](), []
+        lines, rows, parts, ids = list[int](), list[Row](), [], dict[str, int]()
         for batch in _lines(file, dataset) if file.suffix.lower() == ".txt" else _table(file, dataset):
             contents = Contents(batch, dataset)
             if not (has_text := contents.has_text()).all():
@@ -44,6 +46,10 @@ class Pool:
             for field in dataset.required_fields():
                 if "" in (cells := contents.keys(field)):
                     raise batch.lacks(field, cells.index(""))
+            for line, name in zip(batch.lines, contents.keys(dataset.id_field), strict=True):
+                if name and (first := ids.setdefault(name, line)) != line:
+                    fix = f"Make each '{dataset.id_field}' unique."
+                    raise refuse(f"this row has the id of line {first}", file=file, line=line, fix=fix)
             lines += batch.lines
             rows += batch.rows()
             parts.append(_marks(contents))
@@ -53,15 +59,19 @@ class Pool:
     def inputs(self) -> list[int]:
         return list(map(int, self.marks[None]))
 
-    def refuse_overlap(self, folder: Path, dataset: Dataset) -> None:
-        held: dict[tuple[str, str | None], list[Hashes]] = {}
+    def refuse_overlap(self, folder: Path, dataset: Dataset, task: Task[Any]) -> None:
+        whole, turns = _wordings(task, self.file, zip(self.lines, self.rows, strict=True))
+        found: dict[tuple[str, str | None], NDArray[np.bool_]] = {}
         for population, batch, counts in _held_out(folder, dataset):
             marks = _marks(Contents(batch, dataset))
             for field in (None, *dataset.boundaries(population)):
-                held.setdefault((population, field), []).append(marks[field][counts])
+                shared = found.setdefault((population, field), np.zeros(len(self.rows), np.bool_))
+                shared |= among(self.marks[field], distinct(marks[field][counts]))
+            asked = compress(zip(batch.lines, batch.rows(), strict=True), counts)
+            held = [distinct(hashes) for hashes in _wordings(task, batch.file, asked, may_lack=True)]
+            found[population, None] |= among(whole, held[0]) | among(whole, held[1]) | among(turns, held[0])
         problems = []
-        for (population, field), hashes in held.items():
-            shared = among(self.marks[field], distinct(np.concatenate(hashes)))
+        for (population, field), shared in found.items():
             if lines := np.array(self.lines)[shared].tolist():
                 what = f"their {field}" if field else "their text"
                 name = "the benchmark" if population == "test" else population
@@ -69,6 +79,32 @@ class Pool:
                 problems.append(Problem(message, self.file, lines[0], "Remove them from the pool."))
         if problems:
             raise Refusal(*problems)
+
+
+def _wordings(
+    task: Task[Any], file: Path, rows: Iterable[tuple[int, Row]], *, may_lack: bool = False
+) -> tuple[Hashes, Hashes]:
+    """Each row's text as it was written, and as turns with no system message.
+
+    So a request matches the chat that asks it, with or without the template. Two chats that each have
+    a system message of their own match only if that does too, since it may hold the whole question.
+    """
+    usual, whole, turns = task.asking("")[:-1], [], []
+    for line, row in rows:
+        try:
+            chat = [turn for turn in task.chat(row) if turn not in usual]
+        except Refusal:
+            if may_lack:
+                continue
+            fix = "It is a list of {role, content}, with a turn to answer."
+            raise refuse(f"'{MESSAGES}' is not a chat", file=file, line=line, fix=fix) from None
+        whole.append(task.request(row) or " ".join(map(_said, chat)))
+        turns.append(" ".join(_said(turn) for turn in chat if turn["role"] != "system"))
+    return hash_texts(fold(whole)), hash_texts(fold(turns))
+
+
+def _said(turn: Row) -> str:
+    return " ".join(spell(value) for key, value in sorted(turn.items()) if key != "role")
 
 
 def _marks(contents: Contents) -> dict[str | None, Hashes]:

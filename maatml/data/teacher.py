@@ -18,6 +18,7 @@ from maatml.errors import refuse
 from maatml.plan.distill import Distill
 from maatml.progress import log
 from maatml.records.distillation import Reply
+from maatml.task import spoken
 
 Request = tuple[str, dict[str, Any]]
 """Its name in the cache, and its body."""
@@ -135,6 +136,9 @@ class Teacher:
         if status in (401, 403):
             fix = "distill.api_key_env names the variable that holds the key."
             raise refuse(f"{self.endpoint} refuses access (status {status})", fix=fix)
+        if status == 402:
+            fix = "The replies so far are kept. Add credit, and run it again."
+            raise refuse(f"{self.endpoint} asks for payment (status 402)", fix=fix)
         if status in (404, 405) or 300 <= status < 400:
             fix = "Check distill.endpoint, which often ends in /v1, and distill.teacher_model."
             raise refuse(f"{self._url} answers with status {status}", fix=fix)
@@ -149,8 +153,10 @@ class Teacher:
         except (ValueError, RecursionError):
             document = None
         match document:
-            case {"choices": [{"message": {"content": str() | None as text}} as choice, *_]}:
-                if len(self._key) >= _SHORTEST_SECRET and self._key in (text or ""):
+            case {"choices": [{"message": dict() as message} as choice, *_]} if isinstance(
+                text := spoken(message.get("content")), str
+            ):
+                if len(self._key) >= _SHORTEST_SECRET and self._key in text:
                     raise _Failure("a reply that holds the key")
-                return Reply(text or "", choice.get("finish_reason") in ("length", "content_filter"))
+                return Reply(text, choice.get("finish_reason") in ("length", "content_filter"))
         raise _Failure("a reply that is no chat completion", may_pass=True)

@@ -20,6 +20,9 @@ from maatml.records.files import staged_folder
 MODEL = "model"
 _PROGRESS = "resume.json"
 _TENSORS = "resume.safetensors"
+_PICKLE = re.compile(
+    r".*\.(pth?|ckpt|pkl|pickle|joblib)(\.(gz|bz2|xz|z|tar))?|(pytorch|adapter)_model.*\.bin", re.IGNORECASE
+)
 _START_OVER = "Delete this checkpoint to resume from an earlier one, or start a new run."
 
 
@@ -41,9 +44,15 @@ def checkpoints(directory: Path) -> list[Path]:
 
 @contextmanager
 def staged_weights(target: Path) -> Iterator[Path]:
-    """A staged folder whose files follow the umask: safetensors lets only their owner read its own."""
+    """A staged folder for what a learner saves, which may hold no pickle."""
     with staged_folder(target) as draft:
         yield draft
+        if pickles := [file.name for file in draft.rglob("*") if _PICKLE.fullmatch(file.name)]:
+            raise refuse(
+                f"the learner saved {min(pickles)}, a pickle, which can run code when it is loaded",
+                fix="Save weights with safetensors.torch.save_file, and the rest as JSON.",
+            )
+        # safetensors lets only their owner read its files, whatever the umask.
         for file in draft.rglob("*.safetensors"):
             file.chmod(draft.stat().st_mode & 0o666)
 

@@ -88,6 +88,13 @@ class Learner(LightningModule):
             fused=training.precision != "fp16",
         )
 
+    def configure_gradient_clipping(self, optimizer: torch.optim.Optimizer, *how: Any, **more: Any) -> None:
+        """Lightning's own refuses a fused optimiser under bf16, though only fp16 has a scale to undo."""
+        if self.task.training.precision == "fp16":
+            super().configure_gradient_clipping(optimizer, *how, **more)
+        elif self.max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), self.max_grad_norm)
+
     def training_step(self, scaled: tuple[Any, float], _index: int) -> Tensor:
         batch, scale = scaled
         return self.loss(batch) * scale

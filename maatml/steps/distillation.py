@@ -1,7 +1,10 @@
 """`distill`: have a teacher label a pool of prompts, and keep what the validator passes."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
+from fnmatch import fnmatch
+from glob import glob
 from pathlib import Path
 
 import msgspec
@@ -40,7 +43,7 @@ def distill(
     with locked(output.lock_of("distill")):
         pool, pool_sha256 = Pool.read(file, compiled.plan.dataset), digest_file(file)
         earlier = _earlier_rows(out, compiled.plan.dataset)
-        pool.refuse_overlap(compiled.folder, _as_it_stands(compiled, out))
+        pool.refuse_overlap(compiled.folder, _as_it_stands(compiled, out), compiled.task())
         firsts = {text: place for place, text in reversed(list(enumerate(pool.inputs)))}
         places = sorted(firsts.values())
         labelling = Labelling(compiled, settings)
@@ -88,7 +91,12 @@ def _as_it_stands(compiled: Compiled, out: Path) -> Dataset:
     dataset = compiled.plan.dataset
     if out.exists() and out.stat().st_size:
         return dataset
-    seeds = tuple(
-        name for name in dataset.seed_samples if (compiled.folder / name).resolve() != out.resolve()
-    )
+    seeds = tuple(name for name in dataset.seed_samples if not _names_only(compiled.folder, name, out))
     return dataset.model_copy(update={"seed_samples": seeds})
+
+
+def _names_only(folder: Path, name: str, out: Path) -> bool:
+    """Whether an entry of seed_samples, a name or a glob, stands for `out` and no other file."""
+    found = {(folder / it).resolve() for it in glob(name, root_dir=folder, recursive=True)}  # noqa: PTH207
+    is_named = (folder / name).resolve() == out.resolve() or fnmatch(os.path.relpath(out, folder), name)
+    return is_named and found <= {out.resolve()}

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from maatml.cells import Row, compact_json
+from maatml.cells import Row
 from maatml.data.pool import LABELLED_BY, Pool
 from maatml.digests import digest_value
 from maatml.errors import listing, refuse
@@ -16,9 +16,10 @@ from maatml.plan.compiled import Compiled
 from maatml.plan.distill import Distill
 from maatml.progress import log, track
 from maatml.records.distillation import Replies, Reply
-from maatml.task import MESSAGES
 
-_FENCED = re.compile(r"```(?:json)?\s*\n(.*)```", re.DOTALL | re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+"""A reasoning model opens its reply with these, unless its server takes them out."""
 
 
 @dataclass
@@ -62,41 +63,43 @@ class Labelling:
         return teacher.failures
 
     def _request(self, row: Row) -> dict[str, Any]:
-        settings, chat = self.settings, self._chat(row)
+        settings, chat = self.settings, self.task.chat(row)
         if settings.system_prompt:
             turns = [turn for turn in chat if turn["role"] != "system"]
             chat = [{"role": "system", "content": settings.system_prompt}, *turns]
         options = settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         return {"model": settings.teacher_model, "messages": chat, **options}
 
-    def _chat(self, row: Row) -> list[Any]:
-        """What the student will be asked."""
-        prompt, request = self.task.prompt, row.get(self.task.request_field or "")
-        if request not in (None, ""):
-            text = request if isinstance(request, str) else compact_json(request)
-            return prompt.messages(text) if prompt else [{"role": "user", "content": text}]
-        turns = self.task.question(row)[MESSAGES]
-        if not all(isinstance(turn, dict) and "role" in turn for turn in turns):
-            raise refuse(f"the '{MESSAGES}' of a prompt are not a list of {{role, content}}")
-        has_system = turns[0]["role"] == "system"
-        return turns if has_system or not prompt else [*prompt.messages("")[:-1], *turns]
-
     def labelled(self, row: Row, reply: Reply) -> Row | str:
         """The row with the reply as its target, or the reason why not."""
-        text = reply.text.strip()
+        text = _THOUGHTS.sub("", reply.text).strip()
         if reply.is_cut_off or not text:
             return "cut_off" if reply.is_cut_off else "empty"
-        structure = _structure(text)
-        if structure is not None:
-            text = compact_json(structure)
+        label = self._label(text)
+        text = self.task.text(label)
         if validator := self.compiled.wiring.validator:
             layers = {name: bool(passed[0]) for name, passed in validate(validator, [text], [row]).items()}
+        elif self.task.target(row) is None and self._meets_schema(label):
+            layers = {"schema": True}
         else:
             layers = self.default(text, row)
+            if self.task.target(row) is None and "schema" in layers:
+                layers["schema"] = False  # Whatever the text may spell, the label that is stored failed.
         self.unchecked += not layers
-        label = {self.task.target_field: text if structure is None else structure}
-        labelled = {**self.task.question(row), **label, LABELLED_BY: self.settings.teacher_model}
-        return next((name for name, passed in layers.items() if not passed), labelled)
+        target = {self.task.target_field: label, LABELLED_BY: self.settings.teacher_model}
+        return next((name for name, ok in layers.items() if not ok), {**self.task.question(row), **target})
+
+    def _label(self, text: str) -> object:
+        """An object or a list is stored as one, and so is any other JSON value that the schema asks for."""
+        value = _json(text)
+        is_typed = value not in (None, "") and not self._meets_schema(text) and self._meets_schema(value)
+        return value if isinstance(value, dict | list) or is_typed else text
+
+    def _meets_schema(self, label: object) -> bool:
+        """As a student that wrote this very label would be judged."""
+        layers = self.default(self.task.text(label), {self.task.target_field: label})
+        is_loose_json = "parses" in layers and isinstance(label, str)  # With NaN in it, say.
+        return layers.get("schema", False) and not is_loose_json
 
     def warn(self) -> None:
         if self.unchecked:
@@ -110,10 +113,9 @@ class Labelling:
             )
 
 
-def _structure(text: str) -> object:
-    """The object or list that the text spells, with or without the code fence that chat models add."""
+def _json(text: str) -> object:
+    """The value that the text spells, with or without the code fence that chat models add."""
     try:
-        value = msgspec.json.decode(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
+        return msgspec.json.decode(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict | list) else None

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from maatml.engine.pretrained import hushed
 from maatml_language.attention import ATTENTION, Grid, Pack, Tokens, packed_logits, shared_length
-from maatml_language.pretrained import hushed
 from maatml_language.remaking import remake_activations, remaking
 
 _KINDS_OF_LAYER = {"full_attention", "sliding_attention"}

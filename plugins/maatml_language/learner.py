@@ -11,11 +11,12 @@ from pydantic import JsonValue
 from transformers import GenerationConfig
 
 from maatml.engine.learner import Learner
+from maatml.engine.pretrained import Source, hushed, recompute_activations
 from maatml.registry import Row, Task, log, refuse
 from maatml_language.decoder import Example
 from maatml_language.heap import trim_heap
 from maatml_language.linear import narrow_frozen_weights, use_onednn
-from maatml_language.pretrained import DTYPES, Source, hushed
+from maatml_language.pretrained import DTYPES, language_model
 from maatml_language.settings import LanguageTraining
 from maatml_language.weights import BASE, Adapter, Card, save_whole
 from maatml_language.wording import ChatWording, Wording
@@ -25,17 +26,26 @@ _BATCHES_BETWEEN_TRIMS = 4
 
 
 class LanguageLearner(Learner):
-    max_grad_norm: float = 1.0
+    max_grad_norm = 1.0
     encoder_decoder: ClassVar[bool]
 
     def __init__(self, task: Task[LanguageTraining], rows: Sequence[Row]) -> None:
         super().__init__(task)
         training = task.training
+        if task.base_model is None:
+            raise refuse("this architecture fine-tunes a pretrained model", fix="Set base_model.")
+        if task.features:
+            raise refuse(
+                "a language model reads the request alone, and would ignore dataset.features",
+                fix="Put those cells in the request, which may be an object, and remove dataset.features.",
+            )
         self.base = Source.pinned(task.base_model, training.revision)
         # Weights that are trained stay in fp32, where small updates are not rounded away.
         dtype = DTYPES[training.precision] if training.lora.enabled else torch.float32
-        self.model = self.base.model(dtype, encoder_decoder=self.encoder_decoder)
-        self.wording = (Wording if self.encoder_decoder else ChatWording)(task, self.base.tokenizer())
+        self.model = language_model(self.base, dtype, encoder_decoder=self.encoder_decoder)
+        self.wording = (Wording if self.encoder_decoder else ChatWording)(
+            task, self.base.tokenizer(self.model)
+        )
         self.suit(rows)
         self.card = self._card(max(map(len, self.wording.answers(rows))))
         self.model.generation_config = self._generation_config()
@@ -46,7 +56,7 @@ class LanguageLearner(Learner):
                 fix="Leave it out, or set training.lora.save_mode=adapter.",
             )
         if training.grad_checkpointing:
-            self._recompute_activations()
+            recompute_activations(self.model)
         if training.fast_paths:
             use_onednn(self.model)
         self.counts: dict[str, JsonValue] = {}
@@ -96,10 +106,6 @@ class LanguageLearner(Learner):
     def on_train_batch_start(self, _batch: Any, index: int) -> None:
         if self.device.type == "cpu" and index % _BATCHES_BETWEEN_TRIMS == 0:
             trim_heap()
-
-    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
-        """Lightning's own refuses a fused optimiser under bf16, though there is no scale to undo."""
-        torch.nn.utils.clip_grad_norm_(self.parameters(), self.max_grad_norm)
 
     def save(self, folder: Path) -> None:
         # Under select_by any checkpoint may be the one that is exported.
@@ -176,14 +182,3 @@ class LanguageLearner(Learner):
             bos_token_id=usual.bos_token_id,
             decoder_start_token_id=usual.decoder_start_token_id,
         )
-
-    def _recompute_activations(self) -> None:
-        if not self.model.supports_gradient_checkpointing:
-            raise refuse(
-                "this model cannot recompute activations", fix="Set training.grad_checkpointing=false."
-            )
-        # transformers 5 renamed it on the way.
-        enable = getattr(
-            self.model, "activation_checkpointing_enable", self.model.gradient_checkpointing_enable
-        )
-        enable({"use_reentrant": False})

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
+from maatml.engine.pretrained import hushed
 from maatml.registry import Row, log, refuse
 from maatml_language.decoder import Example, padded
 from maatml_language.learner import LanguageLearner
-from maatml_language.pretrained import hushed
 
 _IGNORED = -100
 
@@ -31,8 +32,7 @@ class Seq2SeqLearner(LanguageLearner):
         if unknown:
             _add_characters(tokenizer, unknown)
             if len(tokenizer) > self.model.get_input_embeddings().num_embeddings:
-                with hushed():
-                    self.model.resize_token_embeddings(len(tokenizer))
+                _grow_vocabulary(self.model, len(tokenizer))
         written = map(self.wording.text, self.wording.answers(rows))
         if altered := sum(map(str.__ne__, written, targets)):
             log.warning(
@@ -44,6 +44,18 @@ class Seq2SeqLearner(LanguageLearner):
         labels = padded([it.answer for it in batch], _IGNORED, self.device)["input_ids"]
         loss: Tensor = self.model(**inputs, labels=labels, use_cache=False).loss
         return loss
+
+
+def _grow_vocabulary(model: Any, size: int) -> None:
+    head = model.get_output_embeddings().weight
+    is_own = head is not model.get_input_embeddings().weight
+    kept = head.detach().clone()
+    with hushed():
+        model.resize_token_embeddings(size)
+    if is_own:
+        # Flan-T5's config says that its output layer is tied, so resizing puts the embeddings in its place.
+        new = kept.mean(0).expand(size - len(kept), -1)
+        model.get_output_embeddings().weight = nn.Parameter(torch.cat([kept, new]))
 
 
 def _add_characters(tokenizer: Any, characters: list[str]) -> None:

@@ -10,9 +10,9 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from maatml.engine.pretrained import Source, hushed
 from maatml.registry import refuse
 from maatml_language.linear import shared_weights
-from maatml_language.pretrained import Source, hushed
 from maatml_language.settings import Lora
 
 BASE = "base"

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from maatml.registry import MESSAGES, Row, Task, compact_json, refuse
+from maatml.registry import MESSAGES, Row, Task, refuse
 from maatml_language.attention import Tokens, agreeing
 
 Chat = list[dict[str, Any]]
@@ -22,38 +22,6 @@ _MARK = "ANSWER"
 _TODAY = re.compile(r"""strftime_now\((['"])(.*?)\1\)""")
 _DAY = date(2025, 1, 1)
 """Some templates print today's date, which would make one run's answers change from day to day."""
-
-
-def text_of(cell: object) -> str:
-    return cell if isinstance(cell, str) else compact_json(cell)
-
-
-def chat_of(task: Task[Any], row: Row) -> Chat:
-    """The messages that ask the row's question. A chat's own system message outranks the prompt spec's."""
-    if (request := row.get(task.request_field or "")) not in (None, ""):
-        return _asking(task, text_of(request))
-    turns = task.question(row).get(MESSAGES)
-    if not (turns and isinstance(turns, list) and all(isinstance(it, dict) and "role" in it for it in turns)):
-        raise refuse(
-            f"a row has neither text in '{task.request_field}' nor a chat to answer",
-            fix=f"'{MESSAGES}' is a list of {{role, content}}, with a turn before the assistant's last.",
-        )
-    chat = [turn | {"content": _content(turn.get("content"))} for turn in turns]
-    lacks_system = task.prompt and task.prompt.system and chat[0]["role"] != "system"
-    return [_asking(task, "")[0], *chat] if lacks_system else chat
-
-
-def _asking(task: Task[Any], request: str) -> Chat:
-    return task.prompt.messages(request) if task.prompt else [{"role": "user", "content": request}]
-
-
-def _content(content: Any) -> str:
-    match content:
-        case None:
-            return ""
-        case [{"type": "text"}, *_]:
-            return "".join(part.get("text", "") for part in content)
-    return text_of(content)
 
 
 @dataclass
@@ -73,14 +41,14 @@ class Wording:
         return int(self.tokenizer.eos_token_id)
 
     def targets(self, rows: Sequence[Row]) -> list[str]:
-        return [_content(self.task.target(row)).strip() for row in rows]
+        return [self.task.text(self.task.target(row)).strip() for row in rows]
 
     def answers(self, rows: Sequence[Row]) -> list[Tokens]:
         return self._ids(text_target=self.targets(rows), split_special_tokens=True)
 
     def prompts(self, rows: Sequence[Row], limit: int) -> tuple[list[Tokens], list[bool]]:
         """Each row's prompt within `limit` tokens, and whether it had to be cut."""
-        whole = self._prompts([chat_of(self.task, row) for row in rows])
+        whole = self._prompts(list(map(self._chat, rows)))
         prompts = [
             ids if len(ids) <= limit else self._cut(row, ids, limit)
             for row, ids in zip(rows, whole, strict=True)
@@ -91,16 +59,25 @@ class Wording:
         spelt = self.tokenizer.decode(answer, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return str(spelt).strip()
 
+    def _chat(self, row: Row) -> Chat:
+        chat = self.task.chat(row)
+        for turn in chat:
+            match turn["content"]:
+                case [{"type": str()}, *_]:
+                    raise refuse(
+                        f"a turn in '{MESSAGES}' has a part that is not text, such as an image",
+                        fix="This architecture reads text alone. Describe that part, or remove the row.",
+                    )
+        return [turn | {"content": self.task.text(turn["content"])} for turn in chat]
+
     def _prompts(self, chats: list[Chat]) -> list[Tokens]:
         return self._ids(text=["\n\n".join(turn["content"] for turn in chat) for chat in chats])
 
     def _cut(self, row: Row, ids: Tokens, limit: int) -> Tokens:
         """The request loses its end. What the templates put after it stays, or no answer would be due."""
-        is_request = row.get(self.task.request_field or "") not in (None, "")
-        *history, last = chat_of(self.task, row)
-        frame = self._prompts([_asking(self.task, "") if is_request else [*history, last | {"content": ""}]])[
-            0
-        ]
+        is_request = self.task.request(row) is not None
+        *history, last = self._chat(row)
+        [frame] = self._prompts([self.task.asking("") if is_request else [*history, last | {"content": ""}]])
         if len(frame) < limit:
             closing = agreeing(ids[::-1], frame[::-1])
             return ids[: limit - closing] + ids[len(ids) - closing :]

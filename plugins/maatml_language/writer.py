@@ -7,12 +7,13 @@ from pathlib import Path
 import torch
 from transformers import GenerationConfig
 
+from maatml.engine.pretrained import Source, hushed
 from maatml.registry import Predictions, Row, Task
 from maatml_language.attention import Tokens
 from maatml_language.decoder import Decoder, padded
 from maatml_language.greedy import Greedy
 from maatml_language.linear import use_onednn
-from maatml_language.pretrained import DTYPES, Source, hushed
+from maatml_language.pretrained import DTYPES, language_model
 from maatml_language.settings import LanguageTraining
 from maatml_language.weights import BASE, Card, swap_adapter, swap_weights, with_adapter
 from maatml_language.wording import ChatWording, Wording
@@ -32,9 +33,9 @@ class Writer:
             source = Source(str(folder / BASE)) if (folder / BASE).is_dir() else on_hub
         # Most CPUs only emulate the narrow types, and in fp32 an answer does not depend on its batch.
         dtype = torch.float32 if device == "cpu" else DTYPES[self.training.precision]
-        self.model = source.model(dtype, encoder_decoder=encoder_decoder).to(device)
+        self.model = language_model(source, dtype, encoder_decoder=encoder_decoder).to(device)
         self.model.generation_config = GenerationConfig.from_pretrained(folder)
-        self.wording = (Wording if encoder_decoder else ChatWording)(task, saved.tokenizer())
+        self.wording = (Wording if encoder_decoder else ChatWording)(task, saved.tokenizer(self.model))
         self.decoder = None if encoder_decoder else Decoder(self.model, fast=self.training.fast_paths)
         self.wrapped = with_adapter(self.model, folder) if self.card.is_adapter else None
         if self.training.fast_paths:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def _meaning(text: str | None) -> float | str:
     try:
         number = as_number(text)
     except ValueError:
-        return text or _MISSING
+        return normalize("NFC", text or _MISSING)
     return _MISSING if number is None else number
 
 

@@ -1,20 +1,17 @@
 """Text read by a pretrained encoder, as the mean of its last layer over the tokens."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from logging import ERROR
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from maatml.registry import Refusal, digest_folder, refuse, require_extra
+from maatml.engine.pretrained import Source, hushed, recompute_activations
+from maatml.registry import refuse, require_extra
 from maatml_supervised.bags import Array
 
 _FOLDER = "encoder"
@@ -34,11 +31,16 @@ class Tokens:
 
 
 class EncoderReader(nn.Module):
-    def __init__(self, source: str, max_tokens: int) -> None:
+    def __init__(self, source: Source, max_tokens: int) -> None:
+        from transformers import AutoModel
+
         super().__init__()
-        require_extra("hf", ["transformers"], "a pretrained encoder")
+        if source.config().is_encoder_decoder:
+            fix = "Name an encoder, or use `architecture: seq2seq`."
+            raise refuse(f"'{source.name}' has a decoder", fix=fix)
         self.source = source
-        self.tokenizer, self.model = _load(source)
+        self.model = source.model(AutoModel, torch.float32, unused=("pooler.",))
+        self.tokenizer = source.tokenizer(self.model)
         self.width = int(self.model.config.hidden_size)
         positions = getattr(self.model.config, "max_position_embeddings", None) or max_tokens
         # RoBERTa and its kin number their positions from after the padding id.
@@ -50,31 +52,23 @@ class EncoderReader(nn.Module):
             )
 
     @classmethod
+    def pretrained(cls, name: str, max_tokens: int) -> "EncoderReader":
+        _require_hf()
+        return cls(Source.pinned(name), max_tokens)
+
+    @classmethod
     def load(cls, folder: Path, max_tokens: int) -> "EncoderReader":
-        return cls(str(folder / _FOLDER), max_tokens)
+        _require_hf()
+        return cls(Source(str(folder / _FOLDER)), max_tokens)
 
     def save(self, folder: Path) -> None:
-        with _hushed():
+        with hushed():
             self.model.save_pretrained(folder / _FOLDER)
             self.tokenizer.save_pretrained(folder / _FOLDER)
 
     def recompute_activations(self) -> None:
-        if not self.model.supports_gradient_checkpointing:
-            raise refuse(
-                "this encoder cannot recompute activations", fix="Set training.grad_checkpointing=false."
-            )
         self.model.config.use_cache = False
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is too new.
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
-
-    def revision(self) -> str | None:
-        """The hub's commit or, for a local folder, the hash of its files."""
-        from huggingface_hub import try_to_load_from_cache
-
-        if Path(self.source).is_dir():
-            return digest_folder(Path(self.source))
-        config = try_to_load_from_cache(self.source, "config.json")
-        return Path(config).parent.name if isinstance(config, str) else None
+        recompute_activations(self.model)
 
     def encode(self, texts: Sequence[str]) -> Tokens:
         padding = self.tokenizer.pad_token_id or 0
@@ -95,46 +89,5 @@ class EncoderReader(nn.Module):
         return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
-def _load(source: str) -> tuple[Any, Any]:
-    from transformers import AutoModel, AutoTokenizer
-
-    def unusable(cause: str) -> Refusal:
-        fix = "base_model is a hub name or a local folder, with safetensors weights and a tokenizer."
-        return refuse(f"cannot load the encoder '{source}': {cause}", fix=fix)
-
-    try:
-        with _hushed():
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model, loading = AutoModel.from_pretrained(
-                source,
-                dtype=torch.float32,
-                use_safetensors=True,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-    except (OSError, ValueError, SafetensorError) as error:
-        raise unusable(str(error).partition("\n")[0]) from error
-    # transformers makes up an empty tokenizer, and random weights, for what a folder lacks.
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise unusable("it has no tokenizer")
-    if missing := sorted(name for name in loading["missing_keys"] if not name.startswith("pooler.")):
-        raise unusable(f"it has no weights for {missing[0]}")
-    if model.config.is_encoder_decoder:
-        raise refuse(f"'{source}' has a decoder", fix="Name an encoder, or use `architecture: seq2seq`.")
-    return tokenizer, model
-
-
-@contextmanager
-def _hushed() -> Iterator[None]:
-    """Without the progress bars, and the reports of unused heads, that transformers prints."""
-    from transformers.utils import logging
-
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity(ERROR)
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+def _require_hf() -> None:
+    require_extra("hf", ["transformers"], "a pretrained encoder")

@@ -44,7 +44,7 @@ class SupervisedLearner(Learner):
         design = Design(target=target, columns=tuple(Column.of(name, rows) for name in task.features))
         text = _text_reader(task, rows, target.width)
         self.network = Network(task, design, text)
-        self.revision = text.revision() if isinstance(text, EncoderReader) else None
+        self.revision = text.source.revision if isinstance(text, EncoderReader) else None
         self.target, self.rows = target, len(rows)
         self.truncated: list[int] = []
         self.step_losses: list[Tensor] = []
@@ -146,7 +146,7 @@ def _text_reader(
         # The n-grams' table is nearly all of the model, and few outputs need few of its columns.
         width = min(training.hidden_size, max(outputs, _NARROWEST))
         return NgramReader(Ngrams.of(requests, training.max_ngrams), width, training.ngram_dropout)
-    reader = EncoderReader(task.base_model, training.max_input_tokens)
+    reader = EncoderReader.pretrained(task.base_model, training.max_input_tokens)
     if training.grad_checkpointing:
         reader.recompute_activations()
     return reader

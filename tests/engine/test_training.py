@@ -148,3 +148,26 @@ def test_sigterm_goes_to_the_caller_and_is_never_a_clean_exit(job):
         assert signal.getsignal(signal.SIGTERM) is stop
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_gradients_are_clipped(job, monkeypatch, precision):
+    made, norms = job(precision=precision, max_steps=3), []
+
+    def after_step(learner, *_):
+        norms.append(float(torch.nn.utils.get_total_norm([it.grad for it in learner.head.parameters()])))
+
+    monkeypatch.setattr(made.architecture.learner, "max_grad_norm", 0.01)
+    monkeypatch.setattr(made.architecture.learner, "on_train_batch_end", after_step)
+    fit(made)
+    assert norms == pytest.approx([0.01] * 3, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["toy.pt", "TOY.PKL", "toy.joblib.gz", "pytorch_model-00001-of-00002.bin"])
+@pytest.mark.parametrize("method", ["save", "save_final"])
+def test_a_pickle_is_refused_at_its_first_save(job, monkeypatch, name, method):
+    made = job(max_steps=3)
+    monkeypatch.setattr(made.architecture.learner, method, lambda _, folder: torch.save({}, folder / name))
+    with pytest.raises(Refusal, match=f"saved {name}, a pickle"):
+        fit(made)
+    assert not list(made.directory.rglob(name))

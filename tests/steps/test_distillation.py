@@ -186,7 +186,7 @@ def test_a_teacher_that_is_down_ends_the_run_and_earlier_replies_stay(folder, te
     assert distill(folder, replay=True).kept == 1
 
 
-@pytest.mark.parametrize("status", [401, 404, 307])
+@pytest.mark.parametrize("status", [401, 402, 404, 307])
 def test_a_wrong_key_or_address_stops_at_once_and_no_redirect_is_followed(folder, teacher, status):
     teacher.answer = lambda _: (status, {"error": f"{KEY} is wrong"})
     refusal = maatml("distill", folder, "distill.concurrency=1", code=2).err
@@ -235,3 +235,75 @@ def test_a_chat_is_sent_without_its_answer_also_from_a_notebook(folder, teacher)
 
     assert asyncio.run(cell()).kept == 1
     assert teacher.calls[0][2]["messages"] == [{"role": "system", "content": "Think"}, turns[0]]
+
+
+def chat(text, system=None):
+    return {
+        "messages": [{"role": "system", "content": system}] * bool(system)
+        + [{"role": "user", "content": text}]
+    }
+
+
+@pytest.mark.parametrize(
+    ("asked", "held", "code"),
+    [
+        (chat("Why?"), {"request": "why?"}, 2),
+        ({"request": "why?"}, chat("why?", "Be brief."), 2),
+        ({"request": "why?"}, chat("Q: why?", "Measure it."), 2),
+        (chat("why?", "Be brief."), chat([{"type": "text", "text": "why?"}]), 2),
+        (chat("Sum it up.", "One story."), chat("Sum it up.", "Another story."), 0),
+    ],
+)
+def test_a_prompt_overlaps_in_whichever_form_it_is_written(folder, teacher, asked, held, code):
+    (folder / "prompt.json").write_text('{"system": "Measure it.", "user_template": "Q: <<USER_REQUEST>>"}')
+    write_rows(folder / "test.jsonl", [held | {"expected": {"size": 1}}])
+    pool(folder, asked)
+    assert ("share their text" in maatml("distill", folder, code=code).err) == bool(code)
+    assert len(teacher.calls) == (not code)
+
+
+def test_features_do_not_hide_that_the_text_overlaps(folder):
+    pool(folder, {"request": "test 3", "size": 2})
+    assert "share their text" in maatml("distill", folder, "dataset.features=[size]", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("schema", "reply", "label"),
+    [
+        ({"type": "object"}, '<think>\n{"so": 1}\n</think>\n\n{"size": 1}', {"size": 1}),
+        ({"type": "object"}, '```json {"size": 1}```', {"size": 1}),
+        ({"type": "object"}, [{"type": "text", "text": '{"size": 1}'}], {"size": 1}),
+        ({"type": "object"}, '{"size": NaN}', None),
+        ({"type": "string"}, "<think>Let me see", None),
+        ({"type": "string"}, "4", "4"),
+        ({"type": "integer"}, "0", 0),
+        ({"type": "integer"}, '"4"', None),
+        ({"enum": ["yes", "no"]}, "yes", "yes"),
+        ({"enum": ["yes", "no"]}, '"yes"', "yes"),
+        ({"enum": ["yes", "no"]}, "maybe", None),
+    ],
+)
+def test_a_label_is_stored_as_its_schema_asks(folder, teacher, schema, reply, label):
+    (folder / "schema.json").write_text(json.dumps(schema))
+    teacher.answer = lambda _: completion(reply)
+    pool(folder, {"request": "a", "expected": ""})
+    record = distill(folder)
+    assert (labels(folder)["a"] if record.kept else None, record.failed) == (label, {})
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"messages": ["b"]}, "'messages' is not a chat"),
+        ({"request": "b", "sample_id": 1}, "this row has the id of line 1"),
+    ],
+)
+def test_a_faulty_row_is_refused_with_its_line_before_any_call(folder, teacher, row, message):
+    pool(folder, {"request": "a", "sample_id": 1}, row)
+    assert f"pool.jsonl:2: {message}" in maatml("distill", folder, code=2).err
+    assert teacher.calls == []
+
+
+def test_a_glob_may_await_the_first_distilled_rows(folder):
+    edit(folder, "distilled.jsonl]", "'distilled*.jsonl']")
+    assert distill(folder).kept == 3

@@ -6,14 +6,15 @@ import sys
 import pytest
 import torch
 from peft import AutoPeftModelForCausalLM, PeftModel
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from maatml import steps
+from maatml.engine.pretrained import Source
 from maatml.errors import Refusal
 from maatml.plan.compiler import compile_plan
 from maatml_language.causal import CausalLearner
 from maatml_language.predictor import CausalPredictor
-from maatml_language.pretrained import Source
 from tests.plugins.language import tiny
 from tests.support import maatml, write_rows
 
@@ -85,6 +86,17 @@ def test_seq2seq_learns_to_write_the_braces_that_its_vocabulary_lacks(tmp_path):
     assert steps.predict(export, [{"request": "a" * 99}])[0]["input_truncated"]
     with pytest.raises(Refusal, match="cannot write 2 of the characters"):
         steps.train(folder, overrides=["training.lora.enabled=true"])
+
+
+def test_a_larger_vocabulary_keeps_an_output_layer_that_is_not_tied(tmp_path):
+    file = tiny.t5(tmp_path / "t5") / "model.safetensors"
+    weights = load_file(file)
+    head = torch.randn_like(weights["shared.weight"])
+    save_file(weights | {"lm_head.weight": head}, file, {"format": "pt"})
+    folder = model_folder(tmp_path / "tiny", file.parent, "seq2seq")
+    run = steps.train(folder, overrides=["training.learning_rate=0", "training.max_steps=1"])
+    saved = AutoModelForSeq2SeqLM.from_pretrained(folder / "output/runs" / run.run_id / run.weights)
+    assert saved.lm_head.weight[:-2].equal(head)
 
 
 def test_seq2seq_takes_adapters_and_beams(tmp_path):
@@ -238,3 +250,45 @@ def test_a_missing_extra_is_named(folder, monkeypatch):
 def test_registering_imports_nothing_heavy():
     check = "import maatml_language, sys; assert not {'torch', 'transformers', 'numpy'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("model.safetensors", lambda held: held[:5000], "cannot load"),
+        ("tokenizer.json", lambda _: b"{}", "cannot load"),
+        ("config.json", lambda held: held.replace(b'_size": 64', b'_size": 48'), "not of the size"),
+    ],
+)
+def test_a_damaged_base_model_is_refused(folder, file, damage, message):
+    (folder / "base" / file).write_bytes(damage((folder / "base" / file).read_bytes()))
+    assert message in maatml("train", folder, code=2).err
+
+
+def test_a_base_model_that_is_absent_or_has_anothers_tokenizer_is_refused(folder):
+    assert "no such folder" in maatml("train", folder, "training.model_id=./absent", code=2).err
+    tiny.causal(folder / "base", vocab_size=50)
+    assert "its tokenizer has 104 tokens" in maatml("train", folder, code=2).err
+
+
+def test_features_are_refused_and_not_ignored(folder):
+    for name in ("train", "val", "test"):
+        write_rows(folder / f"{name}.jsonl", [{"request": name, "size": 1, "expected": "a"}])
+    assert "would ignore dataset.features" in maatml("train", folder, "dataset.features=[size]", code=2).err
+
+
+def test_an_answer_in_parts_is_judged_as_the_text_that_was_learnt(folder):
+    for name, numbers in {"train": range(10, 60, 2), "val": [11, 13], "test": [21, 33, 45]}.items():
+        answer = {"role": "assistant", "content": [{"type": "text", "text": "a"}]}
+        chats = [[{"role": "user", "content": f"q{n}"}, answer] for n in numbers]
+        write_rows(folder / f"{name}.jsonl", [{"messages": chat} for chat in chats])
+    steps.train(folder, overrides=["training.max_steps=30", "training.lora.enabled=false"])
+    assert maatml("evaluate", folder, "--json").json["metrics"]["all_layers_pass_rate"] == 1
+
+
+def test_a_constant_model_fails_its_smoke_run(folder):
+    write_rows(folder / "train.jsonl", [row | {"expected": "a"} for row in rows(range(10, 99, 3))])
+    with (folder / "model.yml").open("a") as file:
+        file.write("smoke: {max_steps: 30, lora: {enabled: false}, gates: {output_nonempty_rate: 0.5}}\n")
+    [failed] = steps.run(folder, smoke=True).gates.failed
+    assert failed.startswith("pathology:")

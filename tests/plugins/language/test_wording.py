@@ -43,6 +43,19 @@ def test_a_chat_trains_on_its_last_answer_under_the_specs_system_prompt(base, le
     assert spelt(built, row)[0].startswith("<s>sown<turn>uone")
 
 
+def test_a_chat_is_prompted_alike_in_training_and_prediction(base, learner):
+    row = chat("one", "two")
+    row["messages"].append({"role": "assistant", "content": "three"})
+    built = learner(base(), [row])
+    assert spelt(built, row) == ("<s>uone<turn>a", "two\n\nthree<turn>")
+    assert built.task.chat(built.task.question(row)) == built.task.chat(row)
+
+
+def test_a_target_that_looks_like_the_parts_of_a_message_is_learnt_whole(base, learner):
+    row = {"request": "hi", "expected": [{"type": "text", "text": "a"}]}
+    assert spelt(learner(base(), [row]), row)[1] == '[{"type":"text","text":"a"}]<turn>'
+
+
 def test_a_target_that_spells_the_end_token_stays_text(base, learner):
     [example] = learner(base(), [ROW]).encode([{"request": "hi", "expected": "a<turn>b"}])
     assert (len(example.answer), example.answer.count(3)) == (9, 1)
@@ -78,6 +91,7 @@ NO_SYSTEM = "{{ raise_exception('no') if messages[0].role == 'system' }}" + tiny
     [
         ({}, ROW, {"max_input_tokens": 8}, "takes 12 tokens with no request"),
         ({}, {"messages": ["secret"], "expected": "a"}, {}, "nor a chat to answer"),
+        ({}, chat([{"type": "text", "text": "a"}, {"type": "image"}], "b"), {}, "a part that is not text"),
         ({"template": NO_SYSTEM}, ROW, {}, "refuses a chat with the roles system, user"),
         ({}, ROW, {"lora": {"target_modules": ["q_proj", "query"]}}, "'query'(.|\n)*Choose from: down_proj"),
         ({"kind": "qwen3"}, ROW, {"lora": {"target_modules": "lm_head"}}, "cannot be merged"),

@@ -98,3 +98,10 @@ def test_small_tables_do_about_as_well_as_a_linear_model(train, load):
     else:
         predicted = train(rows[::2], family="regressor", features=features).predict(rows[1::2]).outputs
         assert rmse(predicted, rows[1::2]) < 1.05 * rmse(linear.predict(table[1::2]), rows[1::2])
+
+
+def test_a_category_is_the_same_however_its_accents_are_composed(train):
+    rows = [{"city": city, "y": city[0]} for city in ("Z\u00fcrich", "Bern") * 8]
+    answers = train(rows, features=["city"], max_steps=5).predict([rows[0], {"city": "Zu\u0308rich"}])
+    assert answers.flags["unfamiliar_cell"] == [False, False]
+    assert answers.outputs[1] == pytest.approx(answers.outputs[0])

@@ -79,12 +79,13 @@ def test_an_unusable_base_model_is_refused(train, encoder, tmp_path, monkeypatch
     transformers.AutoConfig.from_pretrained(base, num_hidden_layers=3).save_pretrained(base)
     with pytest.raises(Refusal, match=r"no weights for encoder\.layer\.2"):
         train(ROWS, base_model=base)
+    encoder()
     for name in ("tokenizer.json", "tokenizer_config.json"):
         (tmp_path / "base" / name).unlink()
     with pytest.raises(Refusal, match="it has no tokenizer"):
         train(ROWS, base_model=base)
     (tmp_path / "base/model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(Refusal, match="cannot load the encoder"):
+    with pytest.raises(Refusal, match="cannot load"):
         train(ROWS, base_model=base)
     monkeypatch.setattr("maatml.errors.find_spec", lambda _: None)
     with pytest.raises(Refusal, match=r"pip install .*\[hf\]"):
