@@ -31,10 +31,11 @@ def read_outcomes(path: Path, table: TableInput) -> TableOutcomes:
     if baseline and baseline.task != candidate.task:
         raise refuse("the baseline predicts other classes than the candidate", file=path)
     has_ids = table.sample_id_column in reader.columns
-    if (trained := reader.rows.training_rows()) is None:
+    trained, counted = reader.rows.training_rows(), reader.rows.counted_rows()
+    if trained is None and counted.all():
         return TableOutcomes(candidate, baseline, None, has_ids)
-    rest = np.flatnonzero(~trained)
-    training = candidate.take(np.flatnonzero(trained))
+    rest = np.flatnonzero(counted if trained is None else counted & ~trained)
+    training = None if trained is None else candidate.take(np.flatnonzero(counted & trained))
     return TableOutcomes(candidate.take(rest), baseline and baseline.take(rest), training, has_ids)
 
 

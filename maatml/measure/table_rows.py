@@ -12,6 +12,7 @@ from maatml.errors import Refusal, refuse
 from maatml.measure.outcomes import Array, Column, Outcomes
 from maatml.measure.table_labels import as_slice, labelled
 from maatml.plan.table_evaluation import TableInput
+from maatml.progress import log
 
 _TRAINING = ("train", "member")
 _HELD_OUT = ("test", "val", "dev", "eval", "hold", "held", "non")
@@ -60,6 +61,14 @@ class TableRows:
         if trained.any() and weights is not None and not (weights[trained].any() and weights[~trained].any()):
             raise refuse("the training rows and the rest must each have some weight", file=self.path)
         return trained if trained.any() else None
+
+    def counted_rows(self) -> Array:
+        """A row of no weight is no evidence, so it must not help to meet a least number of rows."""
+        weights = self.frame.weights
+        counted = np.ones(len(self.frame), bool) if weights is None else weights > 0
+        if not counted.all():
+            log.warning("rows of weight 0 are left out: %s of %s", np.count_nonzero(~counted), len(counted))
+        return counted
 
     def _slices(self, name: str) -> Column:
         """A row whose value is spelt another way would escape the rule on its slice."""

@@ -1,5 +1,6 @@
 """Finding and reading a policy, and checking the metrics that it names."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from maatml.errors import Problem, Refusal, listing, refuse, suggest
 from maatml.plan.documents import read_document
 from maatml.plan.policy import Mention, QualityPolicy
 from maatml.plan.shipped import shipped
-from maatml.plan.tree import Node, Origin, dotted
+from maatml.plan.tree import Key, Node, Origin, dotted
 from maatml.plan.validation import validated
 from maatml.registry import Metric
 from maatml.stats.catalogue import METRICS
@@ -15,6 +16,9 @@ from maatml.stats.catalogue import METRICS
 QUALITY_GATE = "quality_gate"
 MAY_NAME_A_FILE = (QUALITY_GATE, "release")
 BUILT_IN = {metric.name: metric for metrics in METRICS.values() for metric in metrics}
+
+_SETS_A_RULE = re.compile(r"(min|max)(_\w+)?|allow_\w+")
+_NULL = re.compile(r"\bnull\b|~", re.IGNORECASE)
 
 
 def presets() -> dict[str, Path]:
@@ -35,7 +39,7 @@ def read_policy(name: Path | str) -> QualityPolicy:
     tree = read_document(find_policy(name))
     policy = validated(QualityPolicy, tree)
     mentions = [mention for mention in policy.mentions() if mention.metric in BUILT_IN]
-    if problems := list(mention_problems(mentions, BUILT_IN, tree)):
+    if problems := [*_blank_limits(tree), *mention_problems(mentions, BUILT_IN, tree)]:
         raise Refusal(*problems)
     return policy
 
@@ -66,11 +70,21 @@ def policy_problems(
 ) -> Iterator[Problem]:
     """Check the `quality_gate` of `tree` against the metrics and slice fields that will be measured."""
     mentions = [mention._replace(key=(QUALITY_GATE, *mention.key)) for mention in policy.mentions()]
+    if section := tree.get(QUALITY_GATE):
+        yield from _blank_limits(section, (QUALITY_GATE,))
     yield from mention_problems(mentions, metrics, tree)
     for alias, critical in policy.slices.critical.items():
         if slices and critical.column not in slices:
             origin = tree.nearest((QUALITY_GATE, "slices", "critical", alias, "column")).origin
             yield origin.problem(f"'{critical.column}' is not sliced by", suggest(critical.column, slices))
+
+
+def _blank_limits(node: Node, key: Key = ()) -> Iterator[Problem]:
+    """A template whose variable was unset leaves `max:`, which must not drop the rule."""
+    for name, child in node.children.items():
+        if child.value is None and _SETS_A_RULE.fullmatch(name) and not _NULL.search(child.origin.source):
+            yield child.origin.problem(f"{dotted((*key, name))} is blank", "Give it a value, or delete it.")
+        yield from _blank_limits(child, (*key, name))
 
 
 def mention_problems(

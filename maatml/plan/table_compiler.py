@@ -19,7 +19,7 @@ from maatml.plan.policy_files import (
     with_file_read,
 )
 from maatml.plan.table_evaluation import Destination, TableEvaluation, TableTask
-from maatml.plan.tree import Node, Origin
+from maatml.plan.tree import Node, Origin, dotted
 from maatml.plan.validation import salvaged, validated
 
 Options = dict[str, str | Sequence[str] | None]
@@ -72,6 +72,9 @@ class Draft:
         _check_reach(tree, parsed)
         for override in parsed:
             place = (QUALITY_GATE,) if override.name == "policy" else override.key
+            if place != ("project",) and options.get(dotted(place)):
+                message = f"{dotted(place)} is already given by an option or argument"
+                raise Refusal(override.origin.problem(message, "Give it once."))
             tree = tree.without(*place) if override.deletes else tree.merged(override.node().under(place))
         return cls(tree, (Path(),), tuple(overrides))
 

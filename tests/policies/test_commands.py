@@ -70,6 +70,7 @@ class TestTheExample:
         ("file", "change", "message"),
         [
             (POLICY, ("  rmse:", "  rsme:"), "quality_policy.yaml:5"),
+            (POLICY, ("max: 0.30", "max:"), "rmse.max is blank"),
             (POLICY, ("column: site", "column: sight"), "'sight' is not sliced by"),
             (EVALUATION, ("slice_columns", "slice_colums"), "Did you mean 'slice_columns'?"),
             (EVALUATION, (f"../{POLICY}", ""), "no rule"),
@@ -124,6 +125,8 @@ class TestTheExample:
         ("metric:\n  false_positive_rate: {max: 5}", "is a rate"),
         ("min_samples: 1\nslices:\n  wrost_rmse_max: 1", "policy.yaml:3: slices.wrost_rmse_max: unknown key"),
         ("slices:\n  critical:\n    external: {metric: rmse, max: 1}", "column is required"),
+        ("metric:\n  rmse:\n    min: 0\n    max:\n", "policy.yaml:4: metric.rmse.max is blank"),
+        ("min_samples: 1\nprivacy:\n  max_level:", "privacy.max_level is blank"),
         ("baseline: {metric: rmse}", "needs allow_"),
         ("baseline: {allow_absolute_regression: -1}", "greater than or equal to 0"),
         ("min_samples: 1\nmin_samples: 2", "lines 1 and 2"),
@@ -183,3 +186,15 @@ def test_a_slice_name_stays_text_in_markdown():
     path = off_by([0.1] * 30, site=["<script>|=1+1"] * 30)
     maatml("score", path, "--slice", "site", "report.markdown=page.md")
     assert r"&lt;script>\|=1+1" in Path("page.md").read_text()
+
+
+def test_a_limit_may_be_unset_in_so_many_words():
+    gated(scored(off_by([0.1] * 30)), {"metric": {"rmse": {"min": None, "max": 1}}}, 0)
+
+
+@pytest.mark.parametrize("override", ["report.json=other.json", "~quality_gate", "policy=no_regression"])
+def test_an_override_never_undoes_an_option(override):
+    path, options = off_by([0.1] * 30), ["--policy", written("policy.yaml", LENIENT)]
+    report = scored(path, *options)
+    assert "already given" in maatml("score", path, *options, "--out", report, override, code=2).err
+    assert not Path(report).exists()

@@ -222,3 +222,10 @@ def test_a_bound_that_lacks_positives_or_groups_says_how_many(positives, options
     path = table("t.csv", target=target, prediction=[0.2, 0.8] * 30, ward=["a"] * 60)
     (rule,) = gated(scored(path, *options), {"metric": {"auroc": {"min_ci_lower": 0.1}}}, 2).values()
     assert (rule["rows_needed"], rule["unit"]) == needed
+
+
+def test_rows_of_no_weight_meet_no_minimum():
+    path = off_by([0.0] * 2 + [5.0] * 98, sample_weight=[1] * 2 + [0] * 98)
+    rules = gated(scored(path), {"min_samples": 50, "metric": {"rmse": {"max": 1}}}, 2)
+    assert set(statuses(rules).values()) == {"investigate"}
+    assert rules["min_samples"]["observed"] == 2
