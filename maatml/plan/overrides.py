@@ -129,8 +129,8 @@ def _restored(shape: Any, atoms: dict[str, str | None]) -> Any:
         return {str(atoms[name]): _restored(item, atoms) for name, item in shape.items()}
     if isinstance(shape, list):
         return [_restored(item, atoms) for item in shape]
-    # What a sweep function yields has no stand-in.
-    return atoms.get(text := str(getattr(shape, "text", shape)), text)
+    # What `range` yields has no stand-in.
+    return f"{shape:.12g}" if isinstance(shape, float) else atoms.get(shape, str(shape))
 
 
 def _node(value: Any, origin: Origin) -> Node:

@@ -69,10 +69,10 @@ def _reports(output: Output) -> dict[str, dict[str, Report]]:
 
 def _run_file(output: Output, run: Run, reports: dict[str, Report]) -> RunFile:
     lock = output.run(run.run_id) / "corpus.lock.json"
-    sweeps = numbered(output.root / "operating-points", run.run_id)
+    sweeps = map(Sweep.read, numbered(output.root / "operating-points", run.run_id))
     return RunFile(
         run,
         reports,
         CorpusLock.read(lock) if lock.exists() else None,
-        Sweep.read(sweeps[-1]) if sweeps else None,
+        max(sweeps, key=lambda sweep: sweep.created, default=None),
     )

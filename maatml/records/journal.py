@@ -1,11 +1,13 @@
 """A JSON Lines file of records that only grows."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from pydantic_core import from_json
 
+from maatml.errors import Refusal
 from maatml.progress import log
 from maatml.records.base import Record
 from maatml.records.files import locked, write_atomically
@@ -22,11 +24,14 @@ class Journal(Generic[RecordT]):
     def read(self) -> list[RecordT]:
         records = []
         for number, line in enumerate(self._bytes().splitlines(), start=1):
-            if _is_json(line):
-                records.append(self.kind.parse(line, self.path, number))
-            elif line.strip():
-                log.warning("%s:%d: skipped a line that was cut short", self.path, number)
-        return records
+            try:
+                records.append(_parsed(self.kind, line, self.path, number))
+            except Refusal:
+                if _is_json(line):
+                    raise
+                if line.strip():
+                    log.warning("%s:%d: skipped a line that was cut short", self.path, number)
+        return cast(list[RecordT], records)
 
     def append(self, *records: RecordT) -> None:
         # The file is replaced rather than extended, so that a full disk cannot tear a line.
@@ -36,6 +41,12 @@ class Journal(Generic[RecordT]):
 
     def _bytes(self) -> bytes:
         return self.path.read_bytes() if self.path.exists() else b""
+
+
+@lru_cache(maxsize=8192)
+def _parsed(kind: type[Record], line: bytes, file: Path, number: int) -> Record:
+    """Records are frozen, and each job of a study reads the same growing file again."""
+    return kind.parse(line, file, number)
 
 
 def _is_json(line: bytes) -> bool:

@@ -32,7 +32,7 @@ def adopted_view(adopted: Adopted) -> View:
     done = "Merged the bundle into" if adopted.replaced else "Adopted"
     checked = f"{counted(adopted.files, 'file')} verified, {counted(adopted.spends, 'spend')} on record"
     yield Text(f"{done} run {adopted.run_id}: {checked}.")
-    yield Text(f"As for the bundle, {adopted.trust.reason}.", "pass" if adopted.trust.signer_id else "quiet")
+    yield Text(f"Signature: {adopted.trust.reason}.", "pass" if adopted.trust.signer_id else "quiet")
 
 
 def evaluation_view(report: Report) -> View:

@@ -57,7 +57,9 @@ def test_three_seeds_of_which_two_crash(tmp_path):
     assert "row train" not in failed.out + failed.err
     assert study["spread"]["metrics"]["accuracy"]["mean"] is None
     refused = maatml("gates", "derive", folder, "--seed-study", study["study"], "--write", code=2)
-    assert "2 of its 3 seeds have no finished run here (0, 2)" in refused.err
+    assert "2 of the study's 3 seeds have no finished run here (0, 2)" in refused.err
+    for survivor in ([], ["--run", study["runs"][1]]):
+        assert "would flatter" in maatml("gates", "derive", folder, *survivor, code=2).err
 
     (folder / "broken").unlink()
     maatml("train", folder, "--resume", study["runs"][0])

@@ -1,10 +1,12 @@
 """`gates derive --seed-study`: the runs that a spread stands for."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from maatml.errors import listing, refuse
+from maatml.records.output import Output
 from maatml.records.runs import Runs
-from maatml.records.studies import SeedStudy
+from maatml.records.studies import SeedStudy, seed_studies
 from maatml.steps.history import recorded_output
 
 
@@ -22,14 +24,24 @@ def seed_runs(folder: Path | str, spread: Path | str) -> list[str]:
             f"the study overrode {listing(study.departures)}, so it is exploratory and supports no floor"
         )
         raise refuse(message, file=path, fix="Put the setting into model.yml, and run the study without it.")
-    # The records say how far each run got: one may have been resumed since the file was written.
-    trials, recorded = study.trials, Runs(output).by_id()
-    finished = {run_id for run_id, run in recorded.items() if run.status == "finished"}
-    if missing := [it.seed for it in trials if it.run_id not in finished]:
+    _check_finished(output, study, path)
+    return [trial.run_id for trial in study.trials]
+
+
+def check_no_survivors(output: Output, run_ids: Collection[str]) -> None:
+    """Refuse floors from runs that are all that is left of a seed study."""
+    for study in seed_studies(output):
+        if {trial.run_id for trial in study.trials}.issuperset(run_ids):
+            _check_finished(output, study, None)
+
+
+def _check_finished(output: Output, study: SeedStudy, file: Path | None) -> None:
+    # The records say how far each run got: one may have been resumed since the study was written.
+    finished = {run.run_id for run in Runs(output).all() if run.status == "finished"}
+    if missing := [trial.seed for trial in study.trials if trial.run_id not in finished]:
         raise refuse(
-            f"{len(missing)} of its {len(trials)} seeds have no finished run here ({listing(missing)}), "
-            "and a floor from the others alone would flatter",
-            file=path,
+            f"{len(missing)} of the study's {len(study.trials)} seeds have no finished run here "
+            f"({listing(missing)}), and a floor from the others alone would flatter",
+            file=file,
             fix="Give the study's `maatml train --seeds` command again: it finishes what is missing.",
         )
-    return [trial.run_id for trial in trials]

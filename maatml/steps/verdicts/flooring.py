@@ -17,7 +17,7 @@ from maatml.records.reports import Method, Report
 from maatml.records.results import Derivation
 from maatml.records.runs import LATEST
 from maatml.steps.assessment import stored_outcomes
-from maatml.steps.studies.seed_runs import seed_runs
+from maatml.steps.studies.seed_runs import check_no_survivors, seed_runs
 from maatml.steps.verdicts.evidence import current_evidence
 from maatml.steps.verdicts.rewriting import rewrite
 from maatml.steps.workspace import Folder, Workspace
@@ -105,7 +105,9 @@ def _check_names(workspace: Workspace, wanted: dict[str, str]) -> None:
 
 def _reports(workspace: Workspace, names: Sequence[str]) -> list[Report]:
     reports, problems = [], []
-    for run in {run.run_id: run for run in map(workspace.runs.finished, names)}.values():
+    runs = {run.run_id: run for run in map(workspace.runs.finished, names)}
+    check_no_survivors(workspace.output, runs)
+    for run in runs.values():
         report, objections = current_evidence(workspace, run)
         if run.tier == "smoke":
             objections = [f"run {run.run_id} is a smoke run"]
