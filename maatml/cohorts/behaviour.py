@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from maatml.cells import as_text
 from maatml.cohorts.tools import class_of
@@ -32,6 +33,11 @@ def code(text: str) -> str:
     return text if _CODE.fullmatch(text) else PROSE
 
 
+def folded(word: str) -> str:
+    """One spelling for a role or a tag, whatever its letter case and padding."""
+    return normalize("NFKC", word).strip().casefold()
+
+
 def identifiers(*values: Identifier) -> tuple[str, ...]:
     return tuple(filter(None, map(as_text, values)))
 
@@ -58,6 +64,7 @@ class Toolbox:
 
     def _register(self, name: str) -> str:
         # A model can write anything where a tool's name belongs.
+        name = normalize("NFC", name).strip()
         tool = name if _TOOL_NAME.fullmatch(name) else PROSE
         if tool not in self.classes:
             self.classes[tool] = self._overrides.get(tool) or class_of(tool)

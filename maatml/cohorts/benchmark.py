@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 
 from maatml.cells import compact_json
+from maatml.cohorts.behaviour import folded
 from maatml.cohorts.catalog import Catalog
 from maatml.cohorts.entries import payloads
-from maatml.cohorts.span_wire import plain
 from maatml.cohorts.strata import behaviours
 from maatml.measure.scoring import WEIGHT_FIELD
 from maatml.plan.dataset import FAMILY
 from maatml.records.cohorts import Member, Place
 
-_Said = tuple[object, str]
+_Said = tuple[str, str]
 """A role, and its text."""
 
 _WHOLE_MESSAGES = ("gen_ai.input.messages", "gen_ai.output.messages")
@@ -58,7 +58,7 @@ def _said(trace: dict[str, Any]) -> Iterator[_Said]:
     yield from _messages(trace.get("traj") or trace.get("messages"))
     attributes = trace.get("attributes") or {}
     if isinstance(attributes, list):
-        attributes = {pair["key"]: plain(pair.get("value")) for pair in attributes}
+        attributes = {pair["key"]: _plain(pair.get("value")) for pair in attributes}
     for key in _WHOLE_MESSAGES:
         yield from _messages(_parsed(attributes.get(key)))
     for key, part in _ADK.items():
@@ -67,7 +67,12 @@ def _said(trace: dict[str, Any]) -> Iterator[_Said]:
     for key in sorted(filter(_FLAT_ROLE.fullmatch, attributes), key=_flat_order):
         stem = key.removesuffix("role")
         texts = (attributes.get(f"{stem}{it}") for it in ("content", "contents.0.message_content.text"))
-        yield attributes[key], _text(next(filter(None, texts), None))
+        yield folded(str(attributes[key])), _text(next(filter(None, texts), None))
+
+
+def _plain(value: object) -> object:
+    """OTLP wraps each value in the name of its type."""
+    return next(iter(value.values()), None) if isinstance(value, dict) else value
 
 
 def _flat_order(key: str) -> tuple[bool, int]:
@@ -83,7 +88,7 @@ def _parsed(value: object) -> object:
 def _messages(messages: object) -> Iterator[_Said]:
     for message in messages if isinstance(messages, list) else [messages]:
         if isinstance(message, dict):
-            yield message.get("role"), _text(message.get("content") or message.get("parts"))
+            yield folded(str(message.get("role"))), _text(message.get("content") or message.get("parts"))
 
 
 def _text(content: object) -> str:

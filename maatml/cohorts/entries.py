@@ -62,6 +62,7 @@ def entries(file: Path) -> Iterator[tuple[Place, Data]]:
             raise refuse("it is UTF-16, and JSON must be UTF-8", file=file, fix="Save it as UTF-8.")
         skipped = stream.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
         if _is_one_document(file, start[skipped:].lstrip().partition(b"\n")[0].rstrip()):
+            _check_size(Place(file), file.stat().st_size)
             yield from _unpacked(Place(file), stream.read(MAX_ENTRY_BYTES))
             return
         number = 0
@@ -80,10 +81,14 @@ def _is_one_document(file: Path, first_line: bytes) -> bool:
     return not (first_line.startswith(b"{") and first_line.endswith(b"}"))
 
 
-def _unpacked(place: Place, data: bytes) -> Iterator[tuple[Place, Data]]:
-    if len(data) >= MAX_ENTRY_BYTES:
+def _check_size(place: Place, size: int) -> None:
+    if size >= MAX_ENTRY_BYTES:
         message = f"one JSON document may hold up to {MAX_ENTRY_BYTES >> 30} GiB"
         raise refuse(message, file=place.file, line=place.line, fix="Save it as JSON Lines, a run to a line.")
+
+
+def _unpacked(place: Place, data: bytes) -> Iterator[tuple[Place, Data]]:
+    _check_size(place, len(data))
     if data[:4096].lstrip().startswith(b"["):
         try:
             return items(place, "", decoded(_ITEMS, data))

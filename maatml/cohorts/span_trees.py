@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from maatml.cells import as_number, as_text
 from maatml.cohorts.behaviour import Excluded, Malformed, Toolbox, code, recovery_of
-from maatml.cohorts.spans import MODEL, TOOL, Span, Value
+from maatml.cohorts.span_wire import Value
+from maatml.cohorts.spans import MODEL, TOOL, Span
 from maatml.records.cohorts import Execution
 
 

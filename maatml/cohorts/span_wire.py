@@ -1,22 +1,22 @@
 """OpenTelemetry and OpenInference spans as exporters write them: OTLP JSON, a Tempo export or a flat list."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
+from msgspec.structs import astuple
 
 from maatml.cohorts.behaviour import Identifier, Malformed
-from maatml.cohorts.entries import decoded
+
+Value = Identifier | bool
 
 
 class Attributes(Struct, gc=False):
-    """The metadata among a span's attributes. No other is ever decoded."""
+    """The metadata among a span's attributes. No other is kept."""
 
     operation: Identifier = field(default=None, name="gen_ai.operation.name")
     kind: Identifier = field(default=None, name="openinference.span.kind")
-    error_type: Identifier | bool = field(default=None, name="error.type")
+    error_type: Value = field(default=None, name="error.type")
     tool: Identifier = field(default=None, name="gen_ai.tool.name")
     inference_tool: Identifier = field(default=None, name="tool.name")
     response: Identifier = field(default=None, name="gen_ai.response.id")
@@ -26,13 +26,26 @@ class Attributes(Struct, gc=False):
     conversation: Identifier = field(default=None, name="gen_ai.conversation.id")
     session: Identifier = field(default=None, name="session.id")
     evaluation: Identifier = field(default=None, name="gen_ai.evaluation.name")
-    score: Identifier | bool = field(default=None, name="gen_ai.evaluation.score.value")
-    label: Identifier | bool = field(default=None, name="gen_ai.evaluation.score.label")
+    score: Value = field(default=None, name="gen_ai.evaluation.score.value")
+    label: Value = field(default=None, name="gen_ai.evaluation.score.label")
+
+
+class _Wrapped(Struct, gc=False):
+    """OTLP wraps each value in the name of its type."""
+
+    text: Value = field(default=None, name="stringValue")
+    integer: Value = field(default=None, name="intValue")
+    real: Value = field(default=None, name="doubleValue")
+    truth: Value = field(default=None, name="boolValue")
+    string_value: Value = None
+    int_value: Value = None
+    double_value: Value = None
+    bool_value: Value = None
 
 
 class _Pair(Struct, gc=False):
     key: str
-    value: Raw = Raw(b"null")
+    value: _Wrapped | Value | list[Raw] = None
 
 
 class _Event(Struct, gc=False):
@@ -81,7 +94,6 @@ class Wire(_Context, gc=False):
 
 
 WIRE = msgspec.json.Decoder(Wire)
-_VALUE = msgspec.json.Decoder()
 _FIELDS = {it.encode_name: it.name for it in msgspec.structs.fields(Attributes)}
 _NONE = Attributes()
 _MAX_STEPS = 32
@@ -111,16 +123,8 @@ def metadata(attributes: list[_Pair] | Attributes | None) -> Attributes:
     found = Attributes()
     for pair in attributes:
         if pair.key in _FIELDS:
-            setattr(found, _FIELDS[pair.key], _scalar(bytes(pair.value)))
+            value = pair.value
+            if isinstance(value, _Wrapped):
+                value = value.text or next((it for it in astuple(value) if it is not None), None)
+            setattr(found, _FIELDS[pair.key], None if isinstance(value, list) else value)
     return found
-
-
-@lru_cache(maxsize=4096)
-def _scalar(raw: bytes) -> object:
-    value = plain(decoded(_VALUE, raw))
-    return None if isinstance(value, (dict, list)) else value
-
-
-def plain(value: Any) -> Any:
-    """OTLP wraps each value in the name of its type."""
-    return next(iter(value.values()), None) if isinstance(value, dict) else value

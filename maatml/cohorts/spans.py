@@ -10,10 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from maatml.cohorts.behaviour import Excluded, Identifier, Malformed
-from maatml.cohorts.span_wire import Status, Wire, metadata, nested_spans
+from maatml.cohorts.span_wire import Status, Value, Wire, metadata, nested_spans
 from maatml.records.cohorts import Place
-
-Value = Identifier | bool
 
 OTHER, AGENT, MODEL, TOOL = range(4)
 """A span's part in its run. OTHER is no agent's at all, such as a database query."""

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
-from unicodedata import normalize
 
 import msgspec
 from pydantic import BeforeValidator, RootModel, ValidationError
 
 from maatml.cells import as_text
+from maatml.cohorts.behaviour import folded
 from maatml.cohorts.strata import Tags
 from maatml.errors import refuse
 from maatml.plan.cohort import split_commas
@@ -62,12 +62,8 @@ def respelt(tags: Tags, preferred: Sequence[str]) -> Tags:
     """One spelling for each tag, so that a run tagged `Money` is not missed when `money` is saturated."""
     spellings: dict[str, str] = {}
     for tag in (*preferred, *sorted({tag for given in tags.values() for tag in given}, reverse=True)):
-        spellings.setdefault(_folded(tag), tag)
-    return {name: tuple(sorted({spellings[_folded(tag)] for tag in given})) for name, given in tags.items()}
-
-
-def _folded(tag: str) -> str:
-    return normalize("NFKC", tag).casefold()
+        spellings.setdefault(folded(tag), tag)
+    return {name: tuple(sorted({spellings[folded(tag)] for tag in given})) for name, given in tags.items()}
 
 
 def _mappings(file: Path) -> list[tuple[int | None, object]]:

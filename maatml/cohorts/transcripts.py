@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Raw, Struct
 
-from maatml.cohorts.behaviour import Identifier
+from maatml.cohorts.behaviour import Identifier, folded
 
 _ERROR_PREFIX = "Error"
+_ROLES = frozenset({"assistant", "developer", "system", "tool", "user"})
 
 
 class _Function(Struct, gc=False):
@@ -62,6 +63,8 @@ class Transcript:
         turns = 0
         for message in messages:
             role, content = message.role, message.content
+            if role not in _ROLES:
+                role = message.role = folded(role or "")
             if role == "assistant":
                 turns += 1
                 for call in message.tool_calls or ():

@@ -26,6 +26,8 @@ from maatml.render.blocks import (
 Locate = Callable[[Path], str]
 """The path to a file from the packet."""
 
+_ID_WIDTH = 32
+
 
 def packet_view(packet: Packet, locate: Locate) -> View:
     cohort = packet.cohort
@@ -94,6 +96,7 @@ def _runs(packet: Packet, locate: Locate) -> View:
         "Regressions come first, then low scores. Each score links to the scorer's own words.", "quiet"
     )
     by_run = zip(*(side.members for side in packet.sides), strict=True)
+    has_long_ids = any(len(run.id) > _ID_WIDTH for run in packet.cohort.selection)
     rows = []
     for results in sorted(by_run, key=lambda its: (min(_gain(its), 0), its[-1].score or 0)):
         run, trace = results[0], packet.traces.get(results[0].id)
@@ -102,17 +105,26 @@ def _runs(packet: Packet, locate: Locate) -> View:
         )
         rows.append(
             (
-                Text(run.id, "fail" if _gain(results) < 0 else "plain"),
+                Text(_shortened(run.id), "fail" if _gain(results) < 0 else "plain"),
                 *(_score(side, it, locate) for side, it in zip(packet.sides, results, strict=True)),
                 did,
                 ", ".join(packet.tags.get(run.id, ())) or ABSENT,
                 str(run.split),
                 number(run.weight),
                 Link(_position(trace), locate(trace.file)) if trace else Text("not on disk", "quiet"),
+                *[run.id] * has_long_ids,
             )
         )
     sides = (side.name for side in packet.sides)
-    yield Table(("run", *sides, "behaviour", "tags", "split", "weight", "trace"), rows)
+    yield Table(
+        ("run", *sides, "behaviour", "tags", "split", "weight", "trace", *["full id"] * has_long_ids), rows
+    )
+
+
+def _shortened(name: str) -> str:
+    """A long id in the first column would push the scores off the page."""
+    half = _ID_WIDTH // 2
+    return name if len(name) <= _ID_WIDTH else f"{name[:half]}…{name[1 - half :]}"
 
 
 def _score(side: Side, member: Member, locate: Locate) -> Cell:

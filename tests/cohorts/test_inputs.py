@@ -118,3 +118,30 @@ def test_formats_may_alternate_and_a_chat_may_name_its_trace():
 def test_nesting_without_end_is_refused(opening, closing, depth):
     Path("t.json").write_text(opening * depth + json.dumps({"spans": []}) + closing * depth)
     assert "cannot be read" in maatml("cohort", "catalog", "t.json", code=2).err
+
+
+def test_a_role_or_a_tool_in_another_spelling_hides_no_call():
+    row = traces.openai("a", [(" issue_refund ", False)])
+    for message in row["messages"]:
+        message["role"] = f"{message['role'].title()} "
+    [run] = create(save(Path("t.jsonl"), [row]))["selection"]
+    assert (run["tools"], run["turns"]) == (["issue_refund"], 2)
+    maatml("cohort", "export", "c.json", "--split", "all", "--out", "b.jsonl", "--allow-payload")
+    assert json.loads(Path("b.jsonl").read_text())["request"].startswith("ask")
+
+
+@pytest.mark.parametrize(("value", "score"), [({"doubleValue": 0}, 0), ({"intValue": "1"}, 1), (0.5, 0.5)])
+def test_an_otlp_value_may_be_of_any_type(value, score):
+    export = traces.otlp(traces.spans("r"))
+    attributes = export["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["attributes"]
+    attributes.append({"key": "gen_ai.evaluation.score.value", "value": value})
+    attributes.append({"key": "finish_reasons", "value": {"arrayValue": {"values": [{"stringValue": "a"}]}}})
+    assert by_id(create(save(Path("t.json"), export)), "score") == {"r": score}
+
+
+def test_a_long_id_stands_in_full_after_the_scores():
+    name = "start" + "-" * 200 + "end"
+    create(save(Path("t.jsonl"), [traces.openai(name)]))
+    maatml("cohort", "review", "c.json")
+    [row] = [line for line in Path("c.review.md").read_text().splitlines() if "missing" in line]
+    assert row.index("missing") < 80 < row.index(name)

@@ -73,3 +73,5 @@ def test_the_export_is_the_holdout_and_evaluation_honours_its_weights(selection)
     weighted = sum(it["sample_weight"] for it in rows if not it["tags"]) / sum(held_out.values())
     assert maatml("evaluate", folder, "--json").json["metrics"]["accuracy"] == pytest.approx(weighted)
     assert weighted > sum(not it["tags"] for it in rows) / len(rows)
+    floors = maatml("gates", "derive", folder, "--run", "latest", "--min-n", "10", "--json").json["floors"]
+    assert 0.5 < floors["accuracy"]["min"] < weighted
