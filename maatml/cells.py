@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 Row = Mapping[str, Any]
 
@@ -18,7 +19,7 @@ def compact_json(value: object) -> str:
 def as_text(cell: object) -> str | None:
     """The cell as an id, group, slice or label, so that 4, 4.0, "4" and "4 " agree. None if empty."""
     if isinstance(cell, str):
-        text = cell.strip()
+        text = normalize("NFC", cell.strip())
         return _BOOLEANS.get(text, text) or None
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return None
@@ -32,9 +33,15 @@ def as_texts(cells: Sequence[Any]) -> Sequence[str | None]:
     kinds = set(map(type, cells))
     if kinds == {int}:
         return list(map(str, cells))
-    if kinds == {str} and all(texts := list(map(str.strip, cells))) and _BOOLEANS.keys().isdisjoint(texts):
+    if kinds == {str} and all(texts := trimmed(cells)) and _BOOLEANS.keys().isdisjoint(texts):
         return texts
     return list(map(as_text, cells))
+
+
+def trimmed(texts: Sequence[str]) -> list[str]:
+    """Without padding, and with each accented letter in one form: macOS and Windows write them apart."""
+    stripped = list(map(str.strip, texts))
+    return stripped if "".join(stripped).isascii() else [normalize("NFC", text) for text in stripped]
 
 
 def as_number(cell: object) -> float | None:

@@ -13,7 +13,7 @@ from maatml.data.fingerprints import Hashes, fold, hash_contents, hash_texts, ke
 from maatml.data.problems import refuse_key
 from maatml.errors import refuse, suggest
 from maatml.plan.dataset import Dataset
-from maatml.task import MESSAGES
+from maatml.task import MESSAGES, spoken
 
 
 class Contents:
@@ -115,14 +115,15 @@ def _answer(chat: object) -> str:
 def _question(chat: object) -> str:
     match chat:
         case [*turns, {"role": "assistant"}] | [*turns]:
-            return " ".join(map(_turn, turns))
+            return " ".join(map(said, turns))
     return ""
 
 
-def _turn(turn: Any) -> str:
+def said(turn: Any) -> str:
+    """A turn's words without its role, so that a chat of one turn repeats the request that it asks."""
     if not isinstance(turn, dict):
         return spell(turn)
-    return " ".join(spell(value) for _, value in sorted(turn.items()) if value is not None)
+    return " ".join(spell(spoken(value)) for key, value in sorted(turn.items()) if key != "role")
 
 
 def decode_structures(batch: Batch, dataset: Dataset) -> None:

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
+from maatml.cells import trimmed
+
 Hashes = NDArray[np.uint64]
 
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -51,8 +53,8 @@ def spell_column(cells: Sequence[Any]) -> Sequence[str]:
 
 def keys(spelt: Sequence[str]) -> Sequence[str]:
     """Spelt cells as ids or groups, of which padding is no part."""
-    trimmed = list(map(str.strip, spelt))
-    return spelt if trimmed == list(spelt) else spell_column(trimmed)
+    bare = trimmed(spelt)
+    return spelt if bare == list(spelt) else spell_column(bare)
 
 
 def key(cell: object) -> str:

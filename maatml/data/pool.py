@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from maatml.cells import Row
 from maatml.data.batch import Batch, not_utf8
-from maatml.data.contents import Contents, decode_structures
-from maatml.data.fingerprints import Hashes, among, distinct, fold, hash_texts, spell
+from maatml.data.contents import Contents, decode_structures, said
+from maatml.data.fingerprints import Hashes, among, distinct, fold, hash_texts
 from maatml.data.preparation import prepare
 from maatml.data.prepared import prepared_folder, split_file, staleness
 from maatml.data.sources import find_sources
@@ -98,13 +98,9 @@ def _wordings(
                 continue
             fix = "It is a list of {role, content}, with a turn to answer."
             raise refuse(f"'{MESSAGES}' is not a chat", file=file, line=line, fix=fix) from None
-        whole.append(task.request(row) or " ".join(map(_said, chat)))
-        turns.append(" ".join(_said(turn) for turn in chat if turn["role"] != "system"))
+        whole.append(task.request(row) or " ".join(map(said, chat)))
+        turns.append(" ".join(said(turn) for turn in chat if turn["role"] != "system"))
     return hash_texts(fold(whole)), hash_texts(fold(turns))
-
-
-def _said(turn: Row) -> str:
-    return " ".join(spell(value) for key, value in sorted(turn.items()) if key != "role")
 
 
 def _marks(contents: Contents) -> dict[str | None, Hashes]:

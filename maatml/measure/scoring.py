@@ -16,6 +16,7 @@ from maatml.measure.pathologies import output_pathologies
 from maatml.measure.plugin_metrics import read_part, with_plugin
 from maatml.measure.validators import DefaultValidator, validate
 from maatml.plan.compiled import Compiled
+from maatml.progress import log
 from maatml.registry import Metric, Predictions, Scored
 from maatml.stats.catalogue import ALL_LAYERS, NONEMPTY
 
@@ -111,6 +112,12 @@ class Scoring:
             )
             message = f"the model knows two labels, and these {self.population.name} rows have another"
             raise refuse(f"{message}: {listing(ids, 3)}", fix="Correct them, or add training rows with it.")
+        if unseen:
+            log.warning(
+                "%s of the %s labels were never in training, so their rows count as wrong",
+                len(unseen),
+                self.population.name,
+            )
         classes = classes.knowing(unseen)
         target = np.array([classes.labels.index(label) for label in gold.values])[gold.codes]
         decided = classes.decide(outcomes.threshold)

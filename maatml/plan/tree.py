@@ -1,5 +1,6 @@
 """Configuration before validation: a tree of the text that was typed, each node with its origin."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,11 @@ from typing import Any
 from maatml.errors import Problem
 
 Key = tuple[str, ...]
+
+# A key that was pasted where it does not belong is refused, and must not be echoed into a CI log.
+_SECRET = re.compile(
+    r"(?P<before>(?:api_?key\w*|token|secret|password)['\"]?\s*[:=]\s*|://(?=\S*[@?]))\S+", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,8 @@ class Origin:
         return self.file if self.line is None else f"{self.file}:{self.line}"
 
     def problem(self, message: str, fix: str | None = None) -> Problem:
-        return Problem(message, self.file, self.line, fix, self.source.strip()[:200] or None)
+        source = _SECRET.sub(r"\g<before>...", self.source.strip())
+        return Problem(message, self.file, self.line, fix, source[:200] or None)
 
 
 DEFAULT = Origin("default")

@@ -243,3 +243,15 @@ def test_the_schema_accepts_the_examples_and_catches_a_typo(tmp_path):
         document = YAML(typ="safe").load(tmp_path / example / "model.yml")
         validator.validate(document)
         assert not validator.is_valid(document | {"training": {"epoch": 3}})
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "distill.api_key_env=sk-hunter2",
+        "+distill.api_key=hunter2",
+        "distill.endpoint=http://me:hunter2@localhost",
+    ],
+)
+def test_a_misplaced_secret_is_not_echoed(tmp_path, override):
+    assert "hunter2" not in maatml("plan", folder_with(tmp_path), override, "--json", code=2).out
