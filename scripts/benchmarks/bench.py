@@ -62,7 +62,8 @@ class Bench:
             wanted = [PEER.replace(" ", "[ml]=="), f"torch=={metadata.version('torch').partition('+')[0]}"]
             install = [str(programs / "python"), "-m", "pip", "install", "--quiet", *wanted]
             subprocess.run(install, stdout=sys.stderr, check=True)
-        return Command([programs / "maatml", *arguments])
+        # Its package has our name, so nothing of ours may be on its path.
+        return Command(["env", "-u", "PYTHONPATH", programs / "maatml", *arguments])
 
     def time(self, *commands: Command, repeat: int | None = None) -> list[Cost]:
         """Each command's median time and highest peak. They take turns, so that noise falls on all alike."""
