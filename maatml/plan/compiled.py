@@ -7,10 +7,10 @@ from typing import Any
 
 from maatml.digests import digest_value
 from maatml.errors import Problem
-from maatml.plan.effects import belongs_to_run, measurement_of, recipe_of
+from maatml.plan.effects import belongs_to_run, measurement_of, recipe_of, shapes_weights
 from maatml.plan.evaluation import THRESHOLD
 from maatml.plan.schema import Plan, RunTier
-from maatml.plan.tree import DEFAULT, Key, Node, Origin, flatten
+from maatml.plan.tree import DEFAULT, Key, Node, Origin, differing_keys, dotted, flatten
 from maatml.plan.wiring import Wiring
 from maatml.task import Prompt, Task, Training
 
@@ -40,6 +40,10 @@ class Compiled:
     def recipe(self, tier: RunTier = "production") -> str:
         training = self.plan.training_at(tier).model_dump(mode="json")
         return recipe_of(self.leaves | flatten(training, ("training",)))
+
+    def recipe_changes(self, earlier: dict[str, Any]) -> list[str]:
+        """The keys that shape the weights, and that an earlier plan had otherwise."""
+        return [dotted(key) for key in differing_keys(flatten(earlier), self.leaves) if shapes_weights(key)]
 
     @property
     def measurement(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from maatml.plan.overrides import parse_override
 from maatml.plan.plugins import digest_plugins, load_plugins
 from maatml.plan.policy_files import QUALITY_GATE, with_file_read
 from maatml.plan.schema import ModelFile, Plan, Smoke, SmokeGates
-from maatml.plan.tree import DEFAULT, Key, Node
+from maatml.plan.tree import DEFAULT, Key, Node, differing_keys
 from maatml.plan.validation import salvaged
 from maatml.plan.wiring import wire
 from maatml.registry import FOLDER_PACKAGE, Registry
@@ -31,7 +31,7 @@ SMOKE_STEPS = 30
 def compile_plan(
     folder: Path | str, overrides: Sequence[str] = (), *, drafts: Drafts | None = None
 ) -> Compiled:
-    folder = _model_folder(Path(folder))
+    folder = model_folder(Path(folder))
     parsed = [parse_override(override) for override in overrides]
     composition = compose(folder / MODEL_FILE, parsed, drafts)
     compiled = _Compilation(folder, composition.tree).run()
@@ -40,12 +40,11 @@ def compile_plan(
     if composition.groups:
         # A group's option may set any key, so what it overrides shows only against the plan without it.
         values = [override.text for override in parsed if override not in composition.groups]
-        before, after = compile_plan(folder, values, drafts=drafts).leaves, compiled.leaves
-        overridden += [key for key in before | after if before.get(key) != after.get(key)]
+        overridden += differing_keys(compile_plan(folder, values, drafts=drafts).leaves, compiled.leaves)
     return replace(compiled, overrides=tuple(overrides), overridden=tuple(overridden))
 
 
-def _model_folder(path: Path) -> Path:
+def model_folder(path: Path) -> Path:
     folder = path.parent if path.name == MODEL_FILE else path
     if not (folder / MODEL_FILE).is_file():
         fix = "Name a model folder, or make one with `maatml init`."

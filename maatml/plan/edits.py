@@ -11,7 +11,7 @@ from maatml.plan.compiled import MODEL_FILE, Compiled
 from maatml.plan.compiler import compile_plan
 from maatml.plan.documents import parse_document, read_text
 from maatml.plan.splicing import with_note, with_value
-from maatml.plan.tree import Key, dotted
+from maatml.plan.tree import Key, differing_keys, dotted
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _compiled_if_exact(before: Compiled, drafts: dict[Path, str], edit: Edit) ->
         after = compile_plan(before.folder, drafts=drafts)
     except Refusal:
         return None
-    changed = {key for key in before.leaves | after.leaves if before.leaves.get(key) != after.leaves.get(key)}
+    changed = set(differing_keys(before.leaves, after.leaves))
     if edit.is_gate and edit.key not in before.leaves:
         changed.discard((*edit.key[:-1], "tier"))  # A new gate brings its default tier.
     return after if changed <= {edit.key} and after.leaves.get(edit.key) == edit.value else None

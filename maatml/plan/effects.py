@@ -59,6 +59,10 @@ def stale_stages(key: Key) -> tuple[Stage, ...]:
     return STAGES[STAGES.index(stage) :] if stage else ()
 
 
+def shapes_weights(key: Key) -> bool:
+    return first_stage(key) in ("prepare", "train")
+
+
 def belongs_to_run(key: Key) -> bool:
     """Whether a Report is still release evidence when this key was overridden."""
     return key[0] in ("training", "trainer", "logger") or (key[0] == "smoke" and key[1:2] != ("gates",))
@@ -66,19 +70,19 @@ def belongs_to_run(key: Key) -> bool:
 
 def recipe_of(leaves: Mapping[Key, Any]) -> str:
     """The fingerprint of all that decides a run's weights, but for the rows themselves."""
-    return digest_value(_bearing_on(leaves, ("prepare", "train")))
+    return digest_value(_bearing({key: value for key, value in leaves.items() if shapes_weights(key)}))
 
 
 def measurement_of(leaves: Mapping[Key, Any]) -> dict[str, Any]:
     """The settings that decide a Report's numbers, given the weights and the rows."""
     shared = {dotted(key): value for key, value in leaves.items() if dotted(key) in _ALSO_MEASURED}
-    return _bearing_on(leaves, ("evaluate",)) | shared
+    return _bearing({key: value for key, value in leaves.items() if first_stage(key) == "evaluate"}) | shared
 
 
-def _bearing_on(leaves: Mapping[Key, Any], stages: tuple[Stage, ...]) -> dict[str, Any]:
+def _bearing(leaves: Mapping[Key, Any]) -> dict[str, Any]:
     # Unset keys are left out, so that a release which adds one does not age every stored run.
     return {
         dotted(key): value
         for key, value in leaves.items()
-        if first_stage(key) in stages and dotted(key) not in _FILE_NAMES and value not in (None, [])
+        if dotted(key) not in _FILE_NAMES and value not in (None, [])
     }

@@ -1,13 +1,14 @@
 """Configuration before validation: a tree of the text that was typed, each node with its origin."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from maatml.errors import Problem
 
 Key = tuple[str, ...]
+KeyT = TypeVar("KeyT", str, Key)
 
 # A key that was pasted where it does not belong is refused, and must not be echoed into a CI log.
 _SECRET = re.compile(
@@ -100,6 +101,12 @@ def flatten(values: dict[str, Any], prefix: Key = ()) -> dict[Key, Any]:
         key = (*prefix, name)
         leaves |= flatten(value, key) if isinstance(value, dict) else {key: value}
     return leaves
+
+
+def differing_keys(*plans: Mapping[KeyT, Any]) -> list[KeyT]:
+    """The keys whose value is not the same in all, in the order that they first appear. Absent is None."""
+    keys = dict.fromkeys(key for plan in plans for key in plan)
+    return [key for key in keys if any(plan.get(key) != plans[0].get(key) for plan in plans)]
 
 
 def dotted(key: Sequence[str]) -> str:

@@ -60,6 +60,11 @@ class GateDecision(Decision):
     policy: dict[str, JsonValue] | None = None
     """The quality policy whose rules are among these."""
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it was asked for, or held some number to a limit."""
+        return self.enforced or any(ruling.bound for ruling in self.rules)
+
 
 class Judged(Part):
     """The Report that a policy was applied to."""

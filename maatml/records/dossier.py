@@ -7,10 +7,10 @@ from typing import Self
 from maatml.records.corpus import CorpusLock
 from maatml.records.derivations import Sweep
 from maatml.records.evaluations import numbered
-from maatml.records.ledger import Ledger, Look, merged_looks
+from maatml.records.ledger import Look
 from maatml.records.output import Output
 from maatml.records.reports import Report
-from maatml.records.runs import Run, Runs
+from maatml.records.runs import Run, Runs, all_looks
 from maatml.records.studies import Leaderboard, SeedStudy, seed_studies
 from maatml.records.verdicts import Verdict, recorded_verdicts
 
@@ -41,11 +41,9 @@ class Dossier:
         return cls(
             files=[_run_file(output, run, reports.get(run.run_id, {})) for run in runs],
             verdicts=recorded_verdicts(output).read(),
-            looks=merged_looks([*(spend for run in runs for spend in run.spends), *Ledger(output).looks()]),
+            looks=all_looks(output),
             studies=seed_studies(output),
-            leaderboards=[
-                Leaderboard.read(it) for it in sorted(output.root.glob("studies/*/leaderboard.json"))
-            ],
+            leaderboards=list(map(Leaderboard.read, sorted(output.root.glob("studies/*/leaderboard.json")))),
         )
 
     @property
@@ -68,8 +66,8 @@ def _reports(output: Output) -> dict[str, dict[str, Report]]:
 
 
 def _run_file(output: Output, run: Run, reports: dict[str, Report]) -> RunFile:
-    lock = output.run(run.run_id) / "corpus.lock.json"
-    sweeps = map(Sweep.read, numbered(output.root / "operating-points", run.run_id))
+    lock = output.corpus_lock(run.run_id)
+    sweeps = map(Sweep.read, numbered(output.operating_points, run.run_id))
     return RunFile(
         run,
         reports,

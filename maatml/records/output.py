@@ -32,6 +32,10 @@ class Output:
     def seeds(self) -> Path:
         return self.root / "seeds"
 
+    @property
+    def operating_points(self) -> Path:
+        return self.root / "operating-points"
+
     def study(self, study_id: str) -> Path:
         return self.root / "studies" / study_id
 
@@ -40,6 +44,10 @@ class Output:
 
     def run(self, run_id: str) -> Path:
         return self.root / "runs" / run_id
+
+    def corpus_lock(self, run_id: str) -> Path:
+        """The lock that the run trained on."""
+        return self.run(run_id) / "corpus.lock.json"
 
     def training_lock(self, run_id: str) -> Path:
         """Held for as long as the run trains, which tells a live run from a killed one."""

@@ -12,7 +12,7 @@ from maatml.plan.schema import RunTier
 from maatml.records.base import Part, Record
 from maatml.records.environment import Environment
 from maatml.records.journal import Journal
-from maatml.records.ledger import Look
+from maatml.records.ledger import Ledger, Look, merged_looks
 from maatml.records.output import Output
 from maatml.records.tasks import StoredTask
 
@@ -118,16 +118,14 @@ class Runs:
         runs = self.all()
         if name == LATEST:
             return _latest(runs)
-        matches = [run for run in runs if run.run_id == name] or [
-            run for run in runs if name and run.run_id.startswith(name)
-        ]
+        exact = [run for run in runs if run.run_id == name]
+        matches = exact or [run for run in runs if name and run.run_id.startswith(name)]
         if not matches:
             fix = suggest(name, [run.run_id for run in runs]) if runs else "Train one with `maatml train`."
             raise refuse(f"there is no run '{name}'", fix=fix)
         if len(matches) > 1:
-            raise refuse(
-                f"'{name}' could mean {listing(run.run_id for run in matches)}", fix="Give more of it."
-            )
+            ids = listing(run.run_id for run in matches)
+            raise refuse(f"'{name}' could mean {ids}", fix="Give more of it.")
         return matches[0]
 
     def finished(self, name: str = LATEST) -> Run:
@@ -140,6 +138,12 @@ class Runs:
     @property
     def _journal(self) -> Journal[Run]:
         return Journal(self.output.root / "runs.jsonl", Run, self.output.lock)
+
+
+def all_looks(output: Output) -> list[Look]:
+    """Every look that the ledger or any run knows of, oldest first."""
+    spends = [spend for run in Runs(output).all() for spend in run.spends]
+    return merged_looks([*spends, *Ledger(output).looks()])
 
 
 def _latest(runs: list[Run]) -> Run:

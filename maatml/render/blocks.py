@@ -45,17 +45,6 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Bar:
-    """A share from 0 to 1, which a page draws."""
-
-    share: float
-
-    @property
-    def text(self) -> str:
-        return f"{self.share:.0%}"
-
-
-@dataclass(frozen=True)
 class Whisker:
     """A value and its interval, which a page draws against any limits, on an axis that covers `axis`."""
 
@@ -70,7 +59,7 @@ class Whisker:
         return span(self.interval)
 
 
-Cell = str | Text | Link | Bar | Whisker
+Cell = str | Text | Link | Whisker
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from maatml.plan.tree import dotted, flatten
+from maatml.plan.tree import differing_keys, dotted, flatten
 from maatml.records.decisions import Ruling
 from maatml.records.dossier import Dossier, RunFile
 from maatml.records.reports import Report
@@ -141,8 +141,8 @@ def _plan_differences(dossier: Dossier) -> View:
     rows = [
         (run.run_id, dotted(key), setting(before.get(key)), setting(after.get(key)))
         for run, before, after in zip(runs[1:], plans, plans[1:], strict=False)
-        for key in before | after
-        if before.get(key) != after.get(key) and key[0] != "smoke"
+        for key in differing_keys(before, after)
+        if key[0] != "smoke"
     ]
     if rows:
         yield Heading("What each run's plan changed from the one before", 2)

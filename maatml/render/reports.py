@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from maatml.judge.readings import gain
 from maatml.records.comparisons import Baseline
 from maatml.records.measurements import Measurement
 from maatml.records.reports import Report
@@ -79,11 +80,10 @@ def privacy_view(report: Report) -> View:
 def slices_view(report: Report, field: str, limit: int | None = None) -> View:
     """One metric on each slice of a field, worst first."""
     metric = report.headline
-    sign = 1 if report.declared[metric].direction == "higher" else -1
 
     def rank(value: str) -> tuple[bool, float]:
         score = report.slices[field][value].metrics.get(metric)
-        return score is None, sign * (score or 0)
+        return score is None, gain(report.declared[metric], score or 0)
 
     values = sorted(report.slices[field], key=rank)
     parts = [(value, report.slices[field][value]) for value in values[:limit]]

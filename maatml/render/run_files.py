@@ -50,7 +50,7 @@ def _report(name: str, report: Report, same_as: str | None) -> View:
     if report.edited:
         yield Text("This Report was edited after it was written.", "fail")
     yield from [Text(f"Its numbers are those of {same_as}, above.")] if same_as else body
-    if report.gates and (report.gates.enforced or any(ruling.bound for ruling in report.gates.rules)):
+    if report.gates and report.gates.is_telling:
         yield from rulings_view(report.gates, "gate")
         yield from status_view(report.gates)
 

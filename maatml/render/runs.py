@@ -37,10 +37,9 @@ def adopted_view(adopted: Adopted) -> View:
 
 def evaluation_view(report: Report) -> View:
     yield from report_view(report)
-    if report.gates and (report.gates.enforced or any(ruling.bound for ruling in report.gates.rules)):
-        yield from decision_view(
-            report.gates, "Gates" if report.gates.enforced else "Gates (--gate enforces them)"
-        )
+    if report.gates and report.gates.is_telling:
+        title = "Gates" if report.gates.enforced else "Gates (--gate enforces them)"
+        yield from decision_view(report.gates, title)
 
 
 def passage_view(passage: Passage, derive_command: str) -> View:

@@ -14,14 +14,13 @@ from maatml.measure.membership import audit_membership
 from maatml.measure.outcomes import Column, Outcomes
 from maatml.measure.scoring import Scoring
 from maatml.measure.storage import load_outcomes, store_outcomes
-from maatml.plan.tree import dotted
 from maatml.records.environment import describe_environment
 from maatml.records.privacy import Privacy
 from maatml.records.reports import Extras, Method, Report, Split, Subject
 from maatml.records.runs import Run
 from maatml.registry import Predictions
 from maatml.steps.inference import Inference
-from maatml.steps.verdicts.evidence import departures_of, is_audited, why_exploratory
+from maatml.steps.verdicts.evidence import all_departures, is_audited, why_exploratory
 from maatml.steps.workspace import Workspace
 
 MEMBERS_AUDITED = 5_000
@@ -40,10 +39,7 @@ class Assessment:
     def __post_init__(self) -> None:
         workspace, run = self.workspace, self.run
         _check_fits(workspace, run)
-        if (
-            self.split not in workspace.corpus.populations
-            or not workspace.corpus.populations[self.split].rows
-        ):
+        if not ((locked := workspace.corpus.populations.get(self.split)) and locked.rows):
             fix = "Set dataset.blind_samples." if self.split == "blind" else "See dataset.split_ratios."
             raise refuse(f"this folder has no {self.split} rows", fix=fix)
         whole = workspace.population(self.split)
@@ -67,7 +63,7 @@ class Assessment:
             settings_hash=digest_value(workspace.compiled.measurement),
             corpus_lock=run.corpus_lock,
             limit=self.limit,
-            departures=(*map(dotted, workspace.compiled.departures), *departures_of(run, workspace.compiled)),
+            departures=all_departures(run, workspace.compiled),
             trained_on=self.trained_on,
             predictions=self.inference.cache_name(weights, population) if caches else None,
         )
@@ -78,10 +74,9 @@ class Assessment:
         weights = weights or workspace.weights(self.run)
         predictions = self.inference.predictions(weights, self.scoring.population, subject.predictions)
         outcomes = self.scoring.outcomes(predictions, workspace.plan.evaluation.score_threshold)
+        overrides = (*self.run.overrides, *self.run.launcher, *workspace.compiled.overrides)
         extras = Extras(
-            overrides=tuple(
-                dict.fromkeys((*self.run.overrides, *self.run.launcher, *workspace.compiled.overrides))
-            ),
+            overrides=tuple(dict.fromkeys(overrides)),
             benchmark_version=workspace.corpus.benchmark_version,
             exploratory=why_exploratory(subject),
             environment=describe_environment(workspace.folder, self.inference.torch),
@@ -117,9 +112,8 @@ def stored_outcomes(
         if not column.values:
             raise refuse(f"no {report.subject.split} row has the field '{by}'", fix=suggest(by, rows[0]))
         outcomes = replace(outcomes, columns={**outcomes.columns, by: column})
-    if metrics & {metric.name for metric in outcomes.opaque} and (
-        cached := cached_predictions(workspace, report)
-    ):
+    needs_outputs = any(metric.name in metrics for metric in outcomes.opaque)
+    if needs_outputs and (cached := cached_predictions(workspace, report)):
         scoring = Scoring(workspace.compiled, workspace.population(report.subject.split))
         outcomes = replace(outcomes, recompute=scoring.recomputer(scoring.scored(cached, outcomes.threshold)))
     return outcomes

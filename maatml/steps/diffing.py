@@ -13,7 +13,7 @@ from maatml.errors import refuse
 from maatml.plan.compiled import MODEL_FILE, Compiled
 from maatml.plan.compiler import compile_plan
 from maatml.plan.effects import measurement_of, stale_stages
-from maatml.plan.tree import Key, dotted, flatten
+from maatml.plan.tree import Key, differing_keys, dotted, flatten
 from maatml.records.results import Diff, Difference
 from maatml.records.runs import LATEST
 from maatml.steps.workspace import Folder, Workspace
@@ -24,19 +24,15 @@ _ROWS = "corpus"
 def diff(folder: Folder, a: str, b: str | None = None, *, overrides: Sequence[str] = ()) -> Diff:
     """Compare two runs, git revisions or folders. `b` defaults to the working plan, with `overrides`."""
     workspace = Workspace.open(folder, overrides)
-    before, after = (
-        _leaves(workspace, a),
-        _with_rows(workspace.compiled) if b is None else _leaves(workspace, b),
+    before = _leaves(workspace, a)
+    after = _with_rows(workspace.compiled) if b is None else _leaves(workspace, b)
+    changes = tuple(
+        _difference(key, before.get(key), after.get(key))
+        for key in differing_keys(before, after)
+        # The rows are known only for a run, or a folder whose splits are fresh.
+        if key[0] != _ROWS or (key in before and key in after)
     )
-    return Diff(a=a, b=b or "the working plan", changes=differences(before, after))
-
-
-def differences(before: dict[Key, Any], after: dict[Key, Any]) -> tuple[Difference, ...]:
-    # The rows are known only for a run, or a folder whose splits are fresh.
-    keys = [key for key in before | after if key[0] != _ROWS or (key in before and key in after)]
-    return tuple(
-        _difference(key, before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)
-    )
+    return Diff(a=a, b=b or "the working plan", changes=changes)
 
 
 def _difference(key: Key, a: Any, b: Any) -> Difference:
@@ -61,9 +57,8 @@ def _leaves(workspace: Workspace, name: str) -> dict[Key, Any]:
 
 def _with_rows(compiled: Compiled) -> dict[Key, Any]:
     lock = None if staleness(compiled.folder, compiled.plan.dataset) else read_lock(compiled.folder)
-    return compiled.leaves | {
-        (_ROWS, name): it.digest for name, it in (lock.populations if lock else {}).items()
-    }
+    populations = lock.populations if lock else {}
+    return compiled.leaves | {(_ROWS, name): it.digest for name, it in populations.items()}
 
 
 def _at_revision(folder: Path, revision: str) -> dict[Key, Any]:

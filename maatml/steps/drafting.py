@@ -7,7 +7,7 @@ from maatml.cells import as_text
 from maatml.errors import Problem, Refusal, suggest
 from maatml.measure.scoring import Constant, Scoring
 from maatml.plan.checks import metric_problems
-from maatml.plan.effects import first_stage
+from maatml.plan.effects import shapes_weights
 from maatml.plan.schema import RunTier
 from maatml.plan.tree import dotted
 from maatml.records.base import now
@@ -22,7 +22,7 @@ def draft_run(workspace: Workspace, tier: RunTier) -> Run:
     compiled, plan = workspace.compiled, workspace.plan
     constant = _constant(workspace)
     _check_against_rows(workspace, tier, constant)
-    shaping = [key for key in compiled.departures if first_stage(key) in ("prepare", "train")]
+    shaping = [key for key in compiled.departures if shapes_weights(key)]
     return Run(
         run_id=new_run_id(),
         status="running",
@@ -59,11 +59,9 @@ def _constant(workspace: Workspace) -> Constant:
     if kind == "classification":
         counts = Counter(as_text(target) or "" for target in targets)
         return {label: count / len(population.rows) for label, count in sorted(counts.items())}
-    return (
-        float(Scoring(workspace.compiled, population).numeric_targets().mean())
-        if kind == "regression"
-        else None
-    )
+    if kind == "regression":
+        return float(Scoring(workspace.compiled, population).numeric_targets().mean())
+    return None
 
 
 def _check_against_rows(workspace: Workspace, tier: RunTier, constant: Constant) -> None:
@@ -78,9 +76,8 @@ def _check_against_rows(workspace: Workspace, tier: RunTier, constant: Constant)
             fix = suggest(label, constant) if len(constant) == 2 else "Delete positive_label."
             problems.append(compiled.problem(("dataset", "positive_label"), message, fix))
     if plan.training_at(tier).select_by and not sizes["val"].rows:
-        problems.append(
-            compiled.problem(("training", "select_by"), "select_by needs val rows, and there are none")
-        )
+        message = "select_by needs val rows, and there are none"
+        problems.append(compiled.problem(("training", "select_by"), message))
     if problems:
         raise Refusal(*problems)
     if plan.evaluation.slices and sizes["test"].rows:

@@ -5,9 +5,7 @@ from typing import Any
 from maatml.data.prepared import staleness
 from maatml.digests import digest_file
 from maatml.errors import listing
-from maatml.plan.effects import first_stage
 from maatml.plan.schema import RunTier
-from maatml.plan.tree import dotted, flatten
 from maatml.records.exports import MANIFEST, REPORT, Manifest
 from maatml.records.files import is_held
 from maatml.records.results import Step
@@ -112,8 +110,4 @@ def _differences(workspace: Workspace, run: Run) -> list[str]:
     changed = [f"the {name} rows" for name in ("train", "val") if rows[name].digest != run.populations[name]]
     if run.recipe == workspace.compiled.recipe(run.tier):
         return changed
-    then, now = flatten(run.plan), workspace.compiled.leaves
-    keys = [key for key in then | now if then.get(key) != now.get(key)]
-    return changed + (
-        [dotted(key) for key in keys if first_stage(key) in ("prepare", "train")] or ["the recipe"]
-    )
+    return changed + (workspace.compiled.recipe_changes(run.plan) or ["the recipe"])

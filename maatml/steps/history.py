@@ -7,8 +7,8 @@ from pydantic import JsonValue
 
 from maatml.errors import refuse
 from maatml.plan.compiled import MODEL_FILE
-from maatml.plan.effects import first_stage
-from maatml.plan.tree import dotted, flatten
+from maatml.plan.effects import shapes_weights
+from maatml.plan.tree import differing_keys, dotted, flatten
 from maatml.records.decisions import Status
 from maatml.records.evaluations import Evaluations
 from maatml.records.files import is_held
@@ -26,9 +26,7 @@ def runs(folder: Path | str, names: Sequence[str] = ()) -> Listing:
     found = [registry.find(name) for name in names] or registry.all()
     verdicts = recorded_verdicts(output).read()
     recipes = [_recipe(run) for run in found]
-    keys = {
-        key: None for recipe in recipes for key in recipe if any(it.get(key) != recipe[key] for it in recipes)
-    }
+    keys = differing_keys(*recipes)
     listed = (
         _listed(output, run, {key: recipe.get(key) for key in keys}, verdicts)
         for run, recipe in zip(found, recipes, strict=True)
@@ -45,19 +43,17 @@ def recorded_output(folder: Path | str) -> Output:
 
 
 def _recipe(run: Run) -> dict[str, JsonValue]:
-    leaves = flatten(
-        run.plan | {"training": run.task.training, "corpus": {"train": run.populations["train"]}}
-    )
-    return {dotted(key): value for key, value in leaves.items() if first_stage(key) in ("prepare", "train")}
+    as_trained = {"training": run.task.training, "corpus": {"train": run.populations["train"]}}
+    leaves = flatten(run.plan | as_trained)
+    return {dotted(key): value for key, value in leaves.items() if shapes_weights(key)}
 
 
 def _listed(output: Output, run: Run, differs: dict[str, JsonValue], verdicts: list[Verdict]) -> Listed:
     report = Evaluations(output).evidence(run.run_id, run.tier)
     is_gone = run.status == "running" and not is_held(output.training_lock(run.run_id))
+    recorded = {"run_id", "tier", "seed", "started", "steps", "seconds", "study", "overrides"}
     return Listed(
-        **run.model_dump(
-            include={"run_id", "tier", "seed", "started", "steps", "seconds", "study", "overrides"}
-        ),
+        **run.model_dump(include=recorded),
         status="interrupted" if is_gone else run.status,
         differs=differs,
         headline=report.headline if report else None,

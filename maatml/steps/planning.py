@@ -11,13 +11,11 @@ from maatml.steps.workspace import Folder, Workspace
 
 def plan(folder: Folder, *, smoke: bool = False, overrides: Sequence[str] = ()) -> DryRun:
     """The resolved plan, where each value came from, and what `run` would do. It writes nothing."""
-    return dry_run(Workspace.open(folder, overrides), smoke)
-
-
-def dry_run(workspace: Workspace, smoke: bool = False) -> DryRun:
+    workspace = Workspace.open(folder, overrides)
     compiled = workspace.compiled
     steps = forecast(workspace, "smoke" if smoke else "production")
     derived = {name: " ".join(source.runs) for (name, _), source in derivations(workspace).items()}
+    prepared = {} if steps[0].runs else workspace.corpus.populations
     return DryRun(
         plan=compiled.plan.values(),
         hash=compiled.hash,
@@ -26,8 +24,6 @@ def dry_run(workspace: Workspace, smoke: bool = False) -> DryRun:
             name: f"derived from {derived[name]}" if name in derived else "typed"
             for name in compiled.plan.evaluation.gates
         },
-        populations={}
-        if steps[0].runs
-        else {name: it.rows for name, it in workspace.corpus.populations.items()},
+        populations={name: it.rows for name, it in prepared.items()},
         steps=tuple(steps),
     )

@@ -5,9 +5,7 @@ from pathlib import Path
 from maatml.errors import Refusal, listing, refuse
 from maatml.plan.compiled import Compiled
 from maatml.plan.compiler import compile_plan
-from maatml.plan.effects import first_stage
 from maatml.plan.overrides import parse_override
-from maatml.plan.tree import dotted, flatten
 from maatml.progress import log
 from maatml.records.files import is_held
 from maatml.records.runs import Run
@@ -41,10 +39,8 @@ def _other_recipe(workspace: Workspace, run: Run) -> str | None:
         return f"it has another recipe: its overrides do not fit this plan ({refusal.problems[0].message})"
     if compiled.recipe(run.tier) == run.recipe:
         return None
-    then, now = flatten(run.plan), compiled.leaves
-    changed = [key for key in then | now if then.get(key) != now.get(key)]
-    keys = [dotted(key) for key in changed if first_stage(key) in ("prepare", "train")]
-    return f"it has another recipe than this folder, in {listing(keys) or 'its smoke settings'}"
+    keys = listing(compiled.recipe_changes(run.plan))
+    return f"it has another recipe than this folder, in {keys or 'its smoke settings'}"
 
 
 def _plan_here(folder: Path, run: Run) -> Compiled:

@@ -11,10 +11,10 @@ from maatml.records.archives import entries, write_archive
 from maatml.records.bundles import REPORTS, Bundle, Packed, place_of
 from maatml.records.derivations import written_floors
 from maatml.records.evaluations import Evaluations, numbered
-from maatml.records.ledger import Ledger, Look, merged_looks
+from maatml.records.ledger import Look
 from maatml.records.output import Output
 from maatml.records.reports import Report
-from maatml.records.runs import LATEST, Run, Runs
+from maatml.records.runs import LATEST, Run, Runs, all_looks
 from maatml.records.signatures import sign_digest
 from maatml.records.verdicts import recorded_releases, recorded_verdicts
 from maatml.steps.history import recorded_output
@@ -40,11 +40,10 @@ def pack(
 def write_bundle(
     output: Output, run: Run, target: Path, with_checkpoints: bool, key: Path | None = None
 ) -> Bundle:
-    known = [*(spend for it in Runs(output).all() for spend in it.spends), *Ledger(output).looks()]
     bundle = Bundle(
         files={},
         run=run,
-        looks=tuple(merged_looks(known)),
+        looks=tuple(all_looks(output)),
         floors=tuple(written_floors(output).read()),
         verdicts=tuple(recorded_verdicts(output).read()),
         releases=tuple(recorded_releases(output).read()),
@@ -52,7 +51,7 @@ def write_bundle(
     paths = [
         *_run_files(output, run, with_checkpoints),
         *_evidence_files(output, run, bundle.looks),
-        *numbered(output.root / "operating-points", run.run_id),
+        *numbered(output.operating_points, run.run_id),
     ]
     sources = {path.relative_to(output.root).as_posix(): path for path in paths}
     bundle = bundle.model_copy(update={"files": entries(sources)})

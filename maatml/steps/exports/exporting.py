@@ -60,7 +60,7 @@ def write_export(
     (report, decision), plan = verdict, workspace.plan
     target = (out or workspace.output.export(run.run_id)).resolve()
     _check_replaceable(target)
-    lock = CorpusLock.read(workspace.output.run(run.run_id) / "corpus.lock.json")
+    lock = CorpusLock.read(workspace.output.corpus_lock(run.run_id))
     with locked(workspace.output.lock_of("export")), staged_folder(target) as draft:
         # The weights stand at the top, where a library that knows their format looks for them.
         shutil.copytree(workspace.weights(run), draft, dirs_exist_ok=True)

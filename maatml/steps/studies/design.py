@@ -8,12 +8,12 @@ from typing import Any, Literal
 from maatml.data.sources import ROLES
 from maatml.digests import digest_value
 from maatml.errors import Problem, Refusal, listing, refuse, suggest
-from maatml.plan.compiled import MODEL_FILE, Compiled
-from maatml.plan.compiler import compile_plan
-from maatml.plan.effects import first_stage
+from maatml.plan.compiled import Compiled
+from maatml.plan.compiler import compile_plan, model_folder
+from maatml.plan.effects import shapes_weights
 from maatml.plan.schema import RunTier
 from maatml.plan.sweeps import capture, check_size, combinations
-from maatml.plan.tree import Key, dotted
+from maatml.plan.tree import Key, differing_keys, dotted
 from maatml.records.corpus import CorpusLock
 
 _SEEDS = (("training", "seed"), ("smoke", "seed"))
@@ -52,11 +52,7 @@ class Design:
     def fingerprint(self, job: StudyJob, corpus: CorpusLock) -> str:
         """What makes a run the answer to this job, whichever study asks and however it is launched."""
         compiled = job.compiled
-        beyond_recipe = {
-            dotted(key): value
-            for key, value in job.differs.items()
-            if first_stage(key) not in ("prepare", "train")
-        }
+        beyond_recipe = {dotted(key): value for key, value in job.differs.items() if not shapes_weights(key)}
         rows = [corpus.populations[name].digest for name in ("train", "val")]
         recipes = [compiled.recipe(self.tier), compiled.recipe()]
         return digest_value([self.tier, *recipes, compiled.plan.trainer.devices, beyond_recipe, *rows])
@@ -67,8 +63,7 @@ def design_study(folder: Path | str, overrides: Sequence[str], request: StudyReq
     if request.rank_by and not request.multirun:
         raise refuse("--rank-by orders a sweep, and a seed study has no order", fix="Add --multirun.")
     check_size(seeds := 1 if request.seeds is None else request.seeds)
-    home = Path(folder)
-    drafts = capture((home.parent if home.name == MODEL_FILE else home).resolve())
+    drafts = capture(model_folder(Path(folder)))
     lines = combinations(overrides, seeds) if request.multirun else [list(overrides)]
     plans = _compiled(folder, lines, drafts)
     _check_same_rows(plans)
@@ -112,7 +107,7 @@ def _jobs(plans: list[Compiled], tier: RunTier) -> tuple[StudyJob, ...]:
     """One for each variant and seed. A production run is the same whatever `smoke` says."""
     keys = [
         key
-        for key in _disagreements([compiled.leaves for compiled in plans])
+        for key in differing_keys(*(compiled.leaves for compiled in plans))
         if key not in _SEEDS and (key[0] != "smoke" or tier == "smoke")
     ]
     variants: dict[str, int] = {}
@@ -124,15 +119,10 @@ def _jobs(plans: list[Compiled], tier: RunTier) -> tuple[StudyJob, ...]:
     return tuple(jobs.values())
 
 
-def _disagreements(mappings: Sequence[dict[Any, Any]]) -> list[Any]:
-    keys = {key: None for mapping in mappings for key in mapping}
-    return [key for key in keys if any(it.get(key) != mappings[0].get(key) for it in mappings)]
-
-
 def _check_same_rows(plans: list[Compiled]) -> None:
     datasets = [compiled.plan.dataset for compiled in plans]
     settings = [it.split_settings() | {role: getattr(it, role) for role in ROLES} for it in datasets]
-    if keys := _disagreements(settings):
+    if keys := differing_keys(*settings):
         swept = listing(f"dataset.{key}" for key in keys)
         message = f"a sweep ranks its runs on the same splits, and {swept} would change them"
         fix = "Prepare and train with each of those values by itself."

@@ -11,7 +11,6 @@ from maatml.data.prepared import Population
 from maatml.digests import digest_value
 from maatml.errors import refuse
 from maatml.plan.compiler import compile_plan
-from maatml.plan.tree import dotted
 from maatml.progress import log
 from maatml.records.corpus import CorpusLock
 from maatml.records.files import locked
@@ -21,7 +20,7 @@ from maatml.records.runs import Run, Runs
 from maatml.steps.assessment import Assessment
 from maatml.steps.evaluation import Occasion, conclude
 from maatml.steps.training import cause_of, fit_run
-from maatml.steps.verdicts.evidence import departures_of
+from maatml.steps.verdicts.evidence import all_departures
 from maatml.steps.workspace import Workspace
 
 StudySplit = Literal["val", "test"]
@@ -83,7 +82,7 @@ def job_lock(output: Output, run_id: str) -> Path:
 def standing_report(workspace: Workspace, run: Run, split: StudySplit) -> Report | None:
     """The Report that evaluating the run under this plan would only repeat."""
     compiled, evaluations = workspace.compiled, workspace.evaluations
-    departures = (*map(dotted, compiled.departures), *departures_of(run, compiled))
+    departures = all_departures(run, compiled)
     rows = workspace.corpus.populations[split].digest
     wanted = (run.weights_hash, rows, digest_value(compiled.measurement), None, departures)
     evidence = evaluations.evidence(run.run_id, run.tier) if split == "test" else None

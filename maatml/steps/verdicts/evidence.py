@@ -6,7 +6,7 @@ from typing import Any
 from maatml.errors import Refusal, listing
 from maatml.plan.compiled import Compiled
 from maatml.plan.overrides import spell
-from maatml.plan.tree import dotted
+from maatml.plan.tree import differing_keys, dotted
 from maatml.records.reports import Report, Subject
 from maatml.records.runs import Run
 from maatml.steps.workspace import Workspace
@@ -25,10 +25,15 @@ def why_exploratory(subject: Subject, excused: Collection[str] = ()) -> tuple[st
     return tuple(reason for reason, applies in reasons.items() if applies)
 
 
-def departures_of(run: Run, compiled: Compiled) -> list[str]:
+def _departures_of(run: Run, compiled: Compiled) -> list[str]:
     """The keys that the run overrode in training, unless the plan has since come to say the same."""
     today = {dotted(key): value for key, value in compiled.leaves.items()}
     return [key for key, value in run.departures.items() if today.get(key) != value]
+
+
+def all_departures(run: Run, compiled: Compiled) -> tuple[str, ...]:
+    """The overridden keys that make a Report of the run under this plan exploratory."""
+    return (*map(dotted, compiled.departures), *_departures_of(run, compiled))
 
 
 def objections(
@@ -47,10 +52,8 @@ def objections(
     elif (subject.run_id, subject.weights) != (run.run_id, run.weights_hash):
         found.append(f"the Report describes other weights than those of run {run.run_id}")
     found += _changed_settings(subject.settings, workspace.compiled.measurement, excused)
-    found += [
-        f"run {run.run_id} was trained with {key} overridden"
-        for key in departures_of(run, workspace.compiled)
-    ]
+    overridden = _departures_of(run, workspace.compiled)
+    found += [f"run {run.run_id} was trained with {key} overridden" for key in overridden]
     try:
         population = workspace.corpus.populations.get(subject.split)
     except Refusal as stale:
@@ -81,8 +84,8 @@ def is_audited(workspace: Workspace, run: Run) -> bool:
 
 
 def _changed_settings(then: dict[str, Any], now: dict[str, Any], excused: Collection[str]) -> Iterator[str]:
-    for key in then | now:
-        if then.get(key) == now.get(key) or key in excused:
+    for key in differing_keys(then, now):
+        if key in excused:
             continue
         if key in _CONTENTS:
             yield f"{_CONTENTS[key]} has changed since the evaluation"

@@ -7,6 +7,7 @@ import numpy as np
 
 from maatml.errors import Refusal, refuse
 from maatml.judge.operating_points import Curve, budget_rules, contenders, first_confident
+from maatml.judge.readings import gain
 from maatml.judge.rules import decide
 from maatml.plan.edits import Edit
 from maatml.plan.tree import dotted
@@ -48,7 +49,7 @@ def derive_operating_point(
         raise refuse(f"run {found.run_id} is a smoke run, so its threshold is neither written nor confirmed")
     sweep = _sweep(workspace, found)
     with workspace.output.locked():
-        sweep.write(next_numbered(workspace.output.root / "operating-points", found.run_id))
+        sweep.write(next_numbered(workspace.output.operating_points, found.run_id))
     if (chosen := sweep.chosen) is None:
         return OperatingPoint(**dict(sweep), status="investigate")
     changes = ""
@@ -77,7 +78,7 @@ def _sweep(workspace: Workspace, run: Run) -> Sweep:
         )
     report, budget = _val_report(workspace, run), settings.budget
     cuts = Cuts(workspace, run, report, [settings.objective, *([budget.metric] if budget else [])])
-    sign = 1 if compiled.wiring.metrics()[settings.objective].direction == "higher" else -1
+    sign = gain(compiled.wiring.metrics()[settings.objective], 1)
     curve = Curve(cuts.thresholds, sign * cuts.values[settings.objective], cuts.values[cuts.metrics[-1]])
 
     ranked = contenders(curve, budget)

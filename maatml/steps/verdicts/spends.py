@@ -10,9 +10,9 @@ from maatml.judge.operating_points import budget_rules
 from maatml.judge.rules import Condition, Limit, Rule
 from maatml.progress import log
 from maatml.records.decisions import Status
-from maatml.records.ledger import Look, LookKind, merged_looks
+from maatml.records.ledger import Look, LookKind
 from maatml.records.reports import Report, Subject
-from maatml.records.runs import Run
+from maatml.records.runs import Run, all_looks
 from maatml.steps.verdicts.gating import NO_GATES, rules_for
 from maatml.steps.workspace import Workspace
 
@@ -29,9 +29,8 @@ def begin_look(workspace: Workspace, subject: Subject, kind: LookKind, force: bo
         threshold=workspace.plan.evaluation.score_threshold,
     )
     with workspace.output.locked():
-        earlier = (
-            [spend for spend in all_spends(workspace) if spend.repeats_rows(look)] if look.is_spend else []
-        )
+        spends = all_looks(workspace.output) if look.is_spend else []
+        earlier = [spend for spend in spends if spend.repeats_rows(look)]
         repeats = [spend for spend in earlier if spend.concerns(subject.run_id, subject.weights)]
         if kind == "blind" and repeats:
             if not force:
@@ -45,21 +44,15 @@ def begin_look(workspace: Workspace, subject: Subject, kind: LookKind, force: bo
 
 
 def end_look(workspace: Workspace, look: Look, status: Status, report: Path) -> None:
-    _record(
-        workspace, look.model_copy(update={"status": status, "report": workspace.output.relative(report)})
-    )
-
-
-def all_spends(workspace: Workspace) -> list[Look]:
-    """Every spend that the ledger or any run knows of, oldest first."""
-    known = [*(spend for run in workspace.runs.all() for spend in run.spends), *workspace.ledger.looks()]
-    return merged_looks(look for look in known if look.is_spend)
+    result = {"status": status, "report": workspace.output.relative(report)}
+    _record(workspace, look.model_copy(update=result))
 
 
 def spend_rules(workspace: Workspace, run: Run, evidence: Report) -> Iterator[Rule]:
     """The run's last blind on each blind set and last confirmation on this benchmark, by today's rules."""
     assert evidence.subject is not None
-    own = [spend for spend in all_spends(workspace) if spend.concerns(run.run_id, run.weights_hash)]
+    looks = all_looks(workspace.output)
+    own = [look for look in looks if look.is_spend and look.concerns(run.run_id, run.weights_hash)]
     budget = workspace.plan.evaluation.operating_point.budget
     confirmed = any((it.kind, it.population) == ("confirmation", evidence.subject.rows) for it in own)
     # Once confirmed, a run answers for its budget at whatever threshold it would ship with.
@@ -83,10 +76,8 @@ def spend_rules(workspace: Workspace, run: Run, evidence: Report) -> Iterator[Ru
 
 
 def _under(spend: Look, rule: Rule) -> Rule:
-    name, where = (
-        f"{spend.kind}:{rule.name}",
-        "on the blind rows" if spend.kind == "blind" else "at the confirmation",
-    )
+    name = f"{spend.kind}:{rule.name}"
+    where = "on the blind rows" if spend.kind == "blind" else "at the confirmation"
     if isinstance(rule, Limit):
         again = "`evaluate --blind --force`" if spend.kind == "blind" else "a new confirmation"
         doubt = rule.doubt and f"{rule.doubt} ({again} measures it by today's settings)"
