@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import BUILD, Set, typed
-from maatml.cli.shell import Result, command, subcommands
+from maatml.cli.shell import command, subcommands
 
 group = subcommands("cohort", "Select, score and review runs from agent traces.", BUILD)
 
@@ -113,19 +114,20 @@ def create(
     return Result(created.cohort, created_view(created, typed), readiness.status, {"cohort": readiness})
 
 
-@command("score", group=group)
+@command("score", group=group, judges=True)
 def score(
     cohort: CohortFile,
     scores: Annotated[Path, Argument(metavar="SCORES", help=_RESULTS)],
     out: Annotated[Path | None, Option(metavar="REPORT", help="For `gate` and `compare`.")] = None,
 ) -> Result:
     """Measure a model on a frozen cohort. Exits 2 if, by these scores, the cohort is not ready."""
+    from maatml.judge.policies import cohort_rule
+    from maatml.judge.rules import judge
     from maatml.render.receipts import receipt_view
 
     report = steps.score_cohort(cohort, scores, out)
-    return Result(
-        report, receipt_view(report), "pass" if report.cohort and report.cohort.ready else "investigate"
-    )
+    readiness = judge([cohort_rule(report)])
+    return Result(report, receipt_view(report), readiness.status, {"cohort": readiness})
 
 
 @command("tag", group=group)

@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import INSPECT, Bare, Folder, Multirun, Seeds, Set, Smoke, overrides
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("plan", INSPECT)

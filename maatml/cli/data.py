@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import BUILD, INSPECT, Bare, Folder, Set, overrides
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("prepare", BUILD)
@@ -33,4 +34,5 @@ def audit(
     from maatml.render.data import audit_view
 
     found = steps.audit(folder, recompute=recompute, overrides=overrides(bare, given))
-    return Result(found, audit_view(found), "pass" if found.ok else "fail", {"audit": judge_audit(found)})
+    decision = judge_audit(found)
+    return Result(found, audit_view(found), decision.status, {"audit": decision})

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import BUILD, Bare, Folder, Set, overrides
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("distill", BUILD)
@@ -22,5 +23,4 @@ def distill(
     from maatml.render.distillation import distillation_view
 
     record = steps.distill(folder, prompts=prompts, replay=replay, overrides=overrides(bare, given))
-    status = "pass" if record.kept and not record.failed else "investigate"
-    return Result(record, distillation_view(record), status)  # type: ignore[arg-type]
+    return Result(record, distillation_view(record), record.status)

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import JUDGE, Bare, Checkpoint, Device, Folder, Set, Write, overrides
-from maatml.cli.shell import Result, command, subcommands
+from maatml.cli.shell import command, subcommands
 
 
 @command("evaluate", JUDGE, judges=True)

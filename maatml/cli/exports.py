@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import BUILD, INSPECT, Bare, Checkpoint, Device, Folder, Set, overrides
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("export", BUILD)

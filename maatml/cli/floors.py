@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import JUDGE, Folder, Write
-from maatml.cli.shell import Result, command, subcommands
+from maatml.cli.shell import command, subcommands
 
 
 @command("derive", group=subcommands("gates", "Derive floors from evidence.", JUDGE))

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import BUILD, Bare, Device, Seed, Set, Smoke, overrides, typed
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 from maatml.errors import refuse
 
 

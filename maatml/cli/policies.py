@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import Set, overrides
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 if TYPE_CHECKING:
     from maatml.records.reports import Report
@@ -44,17 +45,10 @@ def score(
     """Measure a table of predictions, with intervals, and judge it by a policy."""
 
     changes = overrides(bare, given)
-    return receipt(
-        steps.score(
-            table,
-            task=task,
-            slices=slices or (),
-            group_by=group_by,
-            policy=policy,
-            out=out,
-            overrides=changes,
-        )
+    report = steps.score(
+        table, task=task, slices=slices or (), group_by=group_by, policy=policy, out=out, overrides=changes
     )
+    return receipt(report)
 
 
 @command("compare", TABLES)
@@ -71,11 +65,10 @@ def compare(
     """Pair two models' results by id, and measure the difference."""
 
     changes = overrides(bare, given)
-    return receipt(
-        steps.compare(
-            candidate, baseline, metric=metric, task=task, group_by=group_by, out=out, overrides=changes
-        )
+    report = steps.compare(
+        candidate, baseline, metric=metric, task=task, group_by=group_by, out=out, overrides=changes
     )
+    return receipt(report)
 
 
 @command("gate", TABLES, judges=True)

@@ -1,11 +1,12 @@
 """The files that a verdict can also be written to, for a CI system to show."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from maatml.errors import Problem
+from maatml.cli.answers import Result
+from maatml.errors import Problem, Refusal
 from maatml.judge.rules import Condition, judge, worst
 from maatml.records.decisions import Decision
 from maatml.records.files import write_atomically
@@ -21,7 +22,20 @@ class Outlets:
     summary: Path | None
     html: Path | None
 
-    def publish(self, decisions: Mapping[str, Decision], view: Sequence[Block]) -> None:
+    def around(self, call: Callable[[], Result]) -> Result:
+        """Carry out a command, and write its verdict to each file."""
+        # Written first, so that not even a kill leaves an earlier verdict in these files.
+        self._publish_none([Problem("the command did not finish")])
+        try:
+            result = call()
+        except Refusal as refusal:
+            self._publish_none(refusal.problems)
+            raise
+        view = [] if isinstance(result.view, str) else list(result.view)
+        self._publish(result.decisions or _decisions_in(result.data), view)
+        return replace(result, view=view)
+
+    def _publish(self, decisions: Mapping[str, Decision], view: Sequence[Block]) -> None:
         # The answer leads, whether the view has its own or the decisions give it.
         banners = [block for block in view if isinstance(block, Banner)]
         blocks = [banners[-1] if banners else _banner(decisions), *(it for it in view if it not in banners)]
@@ -34,12 +48,11 @@ class Outlets:
 
             write_atomically(self.html, as_page(self.command, blocks).encode())
 
-    def publish_none(self, problems: Sequence[Problem]) -> None:
-        """There is no verdict, and an earlier pass must not be left standing in for one."""
-        self.publish({"input": judge(Condition("usable", None, str(it)) for it in problems)}, [])
+    def _publish_none(self, problems: Sequence[Problem]) -> None:
+        self._publish({"input": judge(Condition("usable", None, str(it)) for it in problems)}, [])
 
 
-def decisions_in(result: Any) -> dict[str, Decision]:
+def _decisions_in(result: Any) -> dict[str, Decision]:
     """The result itself if it is a Decision, and otherwise those among its attributes."""
     if isinstance(result, Decision):
         return {"policy": result}

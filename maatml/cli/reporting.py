@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from typer import Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import INSPECT, Folder
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("report", INSPECT)

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import INSPECT
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 
 @command("schema", INSPECT)

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.policies import ReportFile, receipt
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 
 SHARE = "Share"
 
@@ -35,8 +36,7 @@ def keygen(
     from maatml.render.receipts import key_view
 
     made = steps.keygen(key, signer=signer, trust_store=trust_store)
-    entry = made.model_dump(include={"signer_id", "public_key"})
-    return Result(made, key_view(made.path, made.key_id, entry, made.trust_store))
+    return Result(made, key_view(made))
 
 
 @command("sign", SHARE)
@@ -46,7 +46,7 @@ def sign(
     out: Annotated[Path | None, Option(metavar="F", help="By default, FILE is signed in place.")] = None,
 ) -> Result:
     """Sign a record's checksum."""
-    from maatml.render.blocks import Text
+    from maatml.render.receipts import signed_view
 
     signed = steps.sign(file, key, out=out)
-    return Result(signed, [Text(f"Signed {signed.path} with key {signed.key_id}.")])
+    return Result(signed, signed_view(signed))

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from maatml import steps
+from maatml.cli.answers import Result
 from maatml.cli.options import (
     BUILD,
     INSPECT,
@@ -20,7 +21,7 @@ from maatml.cli.options import (
     overrides,
     typed,
 )
-from maatml.cli.shell import Result, command
+from maatml.cli.shell import command
 from maatml.errors import refuse
 
 
@@ -55,10 +56,7 @@ def train(
         folder, seeds=seeds, multirun=multirun, smoke=smoke, rank_by=rank_by, overrides=changes
     )
     derive = typed("gates", "derive", folder, "--seed-study", study.study, "--write")
-    is_unranked = study.leaderboard and not study.leaderboard.best
-    return Result(
-        study, study_view(study, derive), "pass" if study.complete and not is_unranked else "investigate"
-    )
+    return Result(study, study_view(study, derive), study.status)
 
 
 @command("runs", INSPECT)

@@ -20,15 +20,12 @@ def policy_rules(policy: QualityPolicy, report: Report) -> Iterator[Rule]:
     if policy.min_samples:
         yield _sample_rule(report.rows, policy.min_samples)
     is_perturbed = report.disclosure is not None and report.disclosure.values == "perturbed"
+    is_unfit = is_perturbed and policy.metric_basis == "clean"
     for rule in _metric_rules(policy, as_reported(report) if policy.metric_basis == "reported" else report):
-        yield (
-            replace(rule, observed=None, doubt=_NOISY)
-            if is_perturbed and policy.metric_basis == "clean"
-            else rule
-        )
+        yield replace(rule, observed=None, doubt=_NOISY) if is_unfit else rule
     yield from privacy_rules(policy.privacy, report)
     if policy.cohort.require_ready:
-        yield _cohort_rule(report)
+        yield cohort_rule(report)
 
 
 def as_reported(report: Report) -> Report:
@@ -77,9 +74,8 @@ def _sample_rule(rows: int, least: int) -> Limit:
     if rows >= least:
         return Limit("min_samples", rows, "min", least, subject="the number of rows")
     doubt = f"there are {rows:,} rows, and the policy asks for {least:,}"
-    return Limit(
-        "min_samples", rows, "min", least, doubt, subject="the model", shown={"rows_needed": least - rows}
-    )
+    shown = {"rows_needed": least - rows}
+    return Limit("min_samples", rows, "min", least, doubt, subject="the model", shown=shown)
 
 
 def _worst_rule(name: str, metric: str, limit: tuple[Bound, float], report: Report) -> Limit:
@@ -97,12 +93,11 @@ def _worst_rule(name: str, metric: str, limit: tuple[Bound, float], report: Repo
     return replace(rule, subject=f"{name} ({label})")
 
 
-def _cohort_rule(report: Report) -> Condition:
+def cohort_rule(report: Report) -> Condition:
     """A cohort that is not ready says nothing against the model, so it never fails."""
     if report.cohort is None:
         return Condition("cohort.ready", None, "the Report does not say that its rows come from a cohort")
     if not report.cohort.ready:
-        return Condition(
-            "cohort.ready", None, f"the cohort is not ready: {', '.join(report.cohort.blocking)}"
-        )
+        blocking = ", ".join(report.cohort.blocking)
+        return Condition("cohort.ready", None, f"the cohort is not ready: {blocking}")
     return Condition("cohort.ready", True, "the cohort is ready")

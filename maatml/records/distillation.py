@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 from maatml.errors import refuse
 from maatml.records.base import Record
+from maatml.records.decisions import Status
 from maatml.records.journal import Journal
 from maatml.records.output import Output
 
@@ -31,6 +32,10 @@ class Distillation(Record):
     out: str
     out_rows: int
     out_sha256: str | None
+
+    @property
+    def status(self) -> Status:
+        return "pass" if self.kept and not self.failed else "investigate"
 
 
 def distillations(output: Output) -> Journal[Distillation]:

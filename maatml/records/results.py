@@ -123,3 +123,17 @@ class Written(Part):
     path: str
     runs: int
     reports: int
+
+
+class NewKey(Part):
+    path: str
+    key_id: str
+    signer_id: str
+    public_key: str
+    trust_store: str | None
+
+
+class Signed(Part):
+    path: str
+    key_id: str
+    checksum: str

@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 from maatml.digests import digest_value
 from maatml.plan.schema import RunTier
 from maatml.records.base import Part, Record
+from maatml.records.decisions import Status
 from maatml.records.output import Output
 from maatml.records.runs import RunId
 
@@ -104,6 +105,11 @@ class Study(Part):
     """How many jobs had something left to do."""
     spread: SeedStudy | None = None
     leaderboard: Leaderboard | None = None
+
+    @property
+    def status(self) -> Status:
+        is_unranked = self.leaderboard and not self.leaderboard.best
+        return "pass" if self.complete and not is_unranked else "investigate"
 
 
 class PlannedJob(Part):

@@ -1,17 +1,12 @@
 """The view that `maatml report` writes: the last verdict and why, then the whole history."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
 
 from maatml.plan.tree import differing_keys, dotted, flatten
-from maatml.records.decisions import Ruling
 from maatml.records.dossier import Dossier, RunFile
-from maatml.records.reports import Report
 from maatml.records.verdicts import Verdict
 from maatml.render.blocks import (
     ABSENT,
-    Banner,
     Cell,
     Chart,
     Heading,
@@ -19,20 +14,16 @@ from maatml.render.blocks import (
     Table,
     Text,
     View,
-    counted,
     moment,
     number,
     setting,
 )
-from maatml.render.decisions import rulings_view, verdict_banner, verdict_parts_view
+from maatml.render.decisions import verdict_banner
+from maatml.render.last_verdict import last_verdict_view
 from maatml.render.run_files import run_file_view
 from maatml.render.studies import leaderboard_view, spread_view
 
 CURVES_DRAWN = 8
-
-_HISTORY = (
-    "Each verdict here is as it was recorded, under the rules of its time. `maatml ship-check` gives today's."
-)
 
 
 def dossier_title(dossier: Dossier) -> str:
@@ -41,13 +32,12 @@ def dossier_title(dossier: Dossier) -> str:
 
 
 def dossier_view(dossier: Dossier) -> View:
-    yield from _lead(dossier)
+    yield from last_verdict_view(dossier)
     if not dossier.files:
         return
     yield Heading("Runs")
-    yield Table(
-        ("run", "status", "seed", "steps", "on test", "gates", "overrides"), [*map(_run_row, dossier.files)]
-    )
+    columns = ("run", "status", "seed", "steps", "on test", "gates", "overrides")
+    yield Table(columns, [*map(_run_row, dossier.files)])
     yield from _plan_differences(dossier)
     yield from _curves(dossier)
     for study in dossier.studies:
@@ -57,57 +47,10 @@ def dossier_view(dossier: Dossier) -> View:
     yield from _spends(dossier)
     if dossier.verdicts:
         yield Heading("Ship checks")
-        yield Table(
-            ("when", "candidate", "baseline", "verdict", "why not"), [*map(_verdict_row, dossier.verdicts)]
-        )
+        checks = [*map(_verdict_row, dossier.verdicts)]
+        yield Table(("when", "candidate", "baseline", "verdict", "why not"), checks)
     for file in reversed(dossier.files):
         yield from run_file_view(file)
-
-
-def _lead(dossier: Dossier) -> View:
-    """The last word on a release. A later pass of the same evidence does not displace a ship check."""
-    verdict = dossier.verdicts[-1] if dossier.verdicts else None
-    judged = max(filter(_is_release_judgement, dossier.reports), key=lambda it: it.created, default=None)
-    if verdict and not (judged and _displaces(judged, verdict)):
-        about = f"Run {verdict.candidate}" + (f" against {verdict.baseline}" if verdict.baseline else "")
-        banner, met = verdict_banner(verdict), _met(verdict.absolute.rules) if verdict.ship else []
-        yield replace(banner, details=[*met, *banner.details, f"{about}, checked {moment(verdict.created)}."])
-        yield Text(_HISTORY, "quiet")
-        yield from verdict_parts_view(verdict)
-    elif judged and (gates := judged.gates) and (subject := judged.subject):
-        about = f"Run {subject.run_id} on {subject.split}, {moment(judged.created)}. No ship check followed."
-        own = ["The floors were derived from this run (self_derived)."] * gates.self_derived
-        yield Banner(
-            f"GATES: {gates.status.upper()}",
-            gates.status,
-            [*(gates.reasons or _met(gates.rules)), *own, about],
-        )
-        yield Text(_HISTORY, "quiet")
-        yield from rulings_view(gates, "gate")
-    else:
-        yield Banner("NO VERDICT", "investigate", ["No production run has been gated on held-out rows."])
-
-
-def _met(rulings: Sequence[Ruling]) -> list[str]:
-    blocking = [ruling for ruling in rulings if ruling.tier == "blocking"]
-    missed = [f"Advisory: {it.reason}." for it in rulings if it.tier == "advisory" and it.status != "pass"]
-    return [
-        f"It meets {'its' if len(blocking) == 1 else 'all'} {counted(len(blocking), 'blocking rule')}.",
-        *missed,
-    ]
-
-
-def _is_release_judgement(report: Report) -> bool:
-    subject = report.subject
-    is_held_out = subject is not None and subject.tier == "production" and subject.split in ("test", "blind")
-    return is_held_out and report.gates is not None and report.gates.enforced
-
-
-def _displaces(judged: Report, verdict: Verdict) -> bool:
-    assert judged.subject is not None
-    assert judged.gates is not None
-    agrees = judged.subject.run_id == verdict.candidate and judged.gates.passed and verdict.absolute.passed
-    return judged.created > verdict.created and not agrees
 
 
 def _run_row(file: RunFile) -> tuple[Cell, ...]:
@@ -122,15 +65,8 @@ def _run_row(file: RunFile) -> tuple[Cell, ...]:
         score = f"{tests[-1].headline} {number(tests[-1].metrics[tests[-1].headline])}"
         verdict = Text(gates.status, gates.status) if (gates := tests[-1].gates) else verdict
     status = run.status + " (smoke)" * (run.tier == "smoke")
-    return (
-        run.run_id,
-        status,
-        str(run.seed),
-        f"{run.steps:,}",
-        score,
-        verdict,
-        " ".join(run.overrides) or ABSENT,
-    )
+    overrides = " ".join(run.overrides) or ABSENT
+    return run.run_id, status, str(run.seed), f"{run.steps:,}", score, verdict, overrides
 
 
 def _plan_differences(dossier: Dossier) -> View:
@@ -188,11 +124,5 @@ def _spends(dossier: Dossier) -> View:
 
 def _verdict_row(verdict: Verdict) -> tuple[Cell, ...]:
     banner = verdict_banner(verdict)
-    answer = Text(banner.text, banner.tone)
-    return (
-        moment(verdict.created),
-        verdict.candidate,
-        verdict.baseline or ABSENT,
-        answer,
-        "; ".join(verdict.reasons) or ABSENT,
-    )
+    answer, reasons = Text(banner.text, banner.tone), "; ".join(verdict.reasons) or ABSENT
+    return moment(verdict.created), verdict.candidate, verdict.baseline or ABSENT, answer, reasons

@@ -5,6 +5,7 @@ import json
 from maatml.plan.tree import dotted, flatten
 from maatml.records.decisions import PolicyDecision
 from maatml.records.reports import Report
+from maatml.records.results import NewKey, Signed
 from maatml.render.blocks import Code, Heading, Table, Text, View, setting
 from maatml.render.decisions import decision_view
 from maatml.render.reports import report_view
@@ -29,21 +30,24 @@ def receipt_page(report: Report) -> View:
     yield from receipt_view(report)
     if report.gates and report.gates.policy:
         yield Heading("The policy")
-        yield Table(
-            ("key", "value"), [(dotted(key), setting(it)) for key, it in flatten(report.gates.policy).items()]
-        )
+        rules = flatten(report.gates.policy)
+        yield Table(("key", "value"), [(dotted(key), setting(it)) for key, it in rules.items()])
     yield Heading("Provenance")
     if report.source:
         yield Text(f"The table {report.source.file} has the SHA-256 {report.source.sha256}.")
     yield Text(f"The receipt of {report.created} has the checksum {report.checksum}.")
 
 
-def key_view(path: str, key_id: str, entry: dict[str, str], trust_store: str | None) -> View:
-    yield Text(
-        f"The private key {key_id} is in {path}, which only you can read. Keep it out of version control."
-    )
-    if trust_store:
-        yield Text(f"Its public key is now in {trust_store}.")
+def key_view(key: NewKey) -> View:
+    advice = "Keep it out of version control."
+    yield Text(f"The private key {key.key_id} is in {key.path}, which only you can read. {advice}")
+    if key.trust_store:
+        yield Text(f"Its public key is now in {key.trust_store}.")
     else:
+        entry = key.model_dump(include={"signer_id", "public_key"})
         yield Text("Recipients add this under `keys` in their trust store:")
-        yield Code(f"{json.dumps(key_id)}: {json.dumps(entry, ensure_ascii=False)}")
+        yield Code(f"{json.dumps(key.key_id)}: {json.dumps(entry, ensure_ascii=False)}")
+
+
+def signed_view(signed: Signed) -> View:
+    yield Text(f"Signed {signed.path} with key {signed.key_id}.")

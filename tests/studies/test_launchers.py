@@ -15,8 +15,8 @@ from maatml.plan.compiler import compile_plan
 from maatml.records.evaluations import Evaluations
 from maatml.records.ledger import Ledger
 from maatml.records.output import Output
-from maatml.steps.job_inputs import pack_inputs, unpack_inputs
 from maatml.steps.studies import training as studying
+from maatml.steps.studies.job_inputs import pack_inputs, unpack_inputs
 from maatml.steps.studies.launching import choose_launcher
 from tests.studies.folders import BY_SEED, eventful_folder, extend_plugin, recorded
 from tests.support import echo_folder, edit, maatml

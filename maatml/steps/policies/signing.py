@@ -10,26 +10,12 @@ from ruamel.yaml import YAML
 from maatml.errors import refuse
 from maatml.plan.documents import read_document, read_text
 from maatml.plan.validation import validated
-from maatml.records.base import Part
 from maatml.records.decisions import PolicyDecision
 from maatml.records.files import write_atomically
 from maatml.records.reports import Report
+from maatml.records.results import NewKey, Signed
 from maatml.records.signatures import TrustStore, create_key, key_id, sign_digest
 from maatml.steps.policies.outputs import Location, answering
-
-
-class NewKey(Part):
-    path: str
-    key_id: str
-    signer_id: str
-    public_key: str
-    trust_store: str | None
-
-
-class Signed(Part):
-    path: str
-    key_id: str
-    checksum: str
 
 
 def keygen(key: Location, *, signer: str | None = None, trust_store: Location | None = None) -> NewKey:

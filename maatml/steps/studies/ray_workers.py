@@ -17,7 +17,7 @@ from maatml.records.output import Output
 from maatml.records.runs import Runs
 from maatml.steps.bundles.adoption import receive
 from maatml.steps.bundles.packing import write_bundle
-from maatml.steps.job_inputs import pack_inputs, unpack_inputs
+from maatml.steps.studies.job_inputs import pack_inputs, unpack_inputs
 from maatml.steps.studies.jobs import Orders
 from maatml.steps.training import cause_of
 
