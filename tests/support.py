@@ -48,6 +48,13 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
+def tamper(report):
+    """Edit a stored Report into a pass."""
+    stored = json.loads(report.read_text())
+    stored["metrics"]["accuracy"] = 0.999
+    report.write_text(json.dumps(stored))
+
+
 def scored_rows(prefix, size, seed=0):
     """Rows whose columns `good`, `fair` and `poor` are probabilities of 'yes', of falling quality."""
     rng = random.Random(f"{prefix}{seed}")

@@ -16,7 +16,7 @@ def regression_rule(
     """`readings` are the candidate's and the baseline's. An `allowance` replaces every default."""
     candidate, baseline = readings
     name, shown = f"delta:{change.gate}", {"metric": metric.name, "interval": change.interval}
-    moved = f"{change.gate} went from {_shown(baseline)} to {_shown(candidate)}"
+    moved = f"{change.label} went from {_shown(baseline)} to {_shown(candidate)}"
     doubt = candidate.doubt or (baseline.doubt and f"for the baseline, {baseline.doubt}")
     if allowance is None and candidate.count and baseline.count and not doubt:
         is_thin = min(candidate.size, baseline.size) < ONE_ROW_FROM
@@ -27,16 +27,12 @@ def regression_rule(
 
     # A metric that counts no rows has no "one row", so it regresses when its paired interval says so.
     if change.interval is None:
-        return Limit(
-            name, loss, "max", 0.0, "it has no paired interval; give --max-regression", tier, moved, shown
-        )
+        doubt = "it has no paired interval; give --max-regression"
+        return Limit(name, loss, "max", 0.0, doubt, tier, moved, shown)
     least = min(-gain(metric, end) for end in (change.interval.lower, change.interval.upper))
     # A handful of groups gives an interval that holds anything, and thin evidence must not ease shipping.
-    if (
-        least <= 0
-        and change.interval.groups < ONE_ROW_FROM
-        and loss > PLAINLY_WORSE * abs(baseline.value or 0)
-    ):
+    is_plainly_worse = loss > PLAINLY_WORSE * abs(baseline.value or 0)
+    if least <= 0 and change.interval.groups < ONE_ROW_FROM and is_plainly_worse:
         doubt = f"{change.interval.groups} groups are too few to tell that from noise; give --max-regression"
         return Limit(name, loss, "max", 0.0, doubt, tier, f"{moved}, which", shown)
     return Limit(name, least, "max", 0.0, None, tier, f"{moved}: the least regression in its interval", shown)

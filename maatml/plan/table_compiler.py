@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from maatml.errors import Problem, Refusal
+from maatml.errors import Refusal
 from maatml.plan.documents import MAX_BYTES, parse_document
 from maatml.plan.overrides import Override, parse_override
 from maatml.plan.policy_files import (
@@ -65,6 +65,9 @@ class Draft:
         origin = Origin("option")
         tree = Node({}, origin)
         for key, value in options.items():
+            if value == "":
+                # An unset variable must not drop a policy, or the groups that widen its intervals.
+                raise Refusal(origin.problem(f"{key} is blank", "Give it a value, or leave the option out."))
             if value:
                 items = value if isinstance(value, str) else [Node(item, origin) for item in value]
                 tree = tree.merged(Node(items, origin).under(key.split(".")))
@@ -101,10 +104,7 @@ class Draft:
             tree = task.under(("input", "task_type")).merged(tree)
         evaluation = validated(TableEvaluation, tree)
         table, policy = evaluation.input, evaluation.quality_gate
-        problems: list[Problem] = (
-            [*policy_problems(policy, BUILT_IN, table.slice_columns, tree)] if policy else []
-        )
-        if problems:
+        if policy and (problems := [*policy_problems(policy, BUILT_IN, table.slice_columns, tree)]):
             raise Refusal(*problems)
         return evaluation, find_file(table.path, self.folders, tree.nearest(("input", "path")).origin)
 
@@ -115,6 +115,5 @@ def _check_reach(tree: Node, overrides: Sequence[Override]) -> None:
         section, *inside = override.key
         if inside and section in MAY_NAME_A_FILE and isinstance(tree.nearest([section]).value, str):
             message = f"{section} names a file, whose keys cannot be overridden"
-            raise Refusal(
-                override.origin.problem(message, f"Edit the file, or name another: {section}=PATH.")
-            )
+            fix = f"Edit the file, or name another: {section}=PATH."
+            raise Refusal(override.origin.problem(message, fix))

@@ -51,11 +51,9 @@ class Evaluations:
     def _current_path(self, report: Report, subject: Subject) -> Path | None:
         if subject.split in ("val", "blind"):
             return self.output.eval / f"{subject.run_id}.{subject.split}.json"
-        if subject.split != "test" or report.extras.exploratory:
+        if subject.split != "test" or report.extras.exploratory or self._adds_nothing(report, subject):
             return None
-        return (
-            None if self._adds_nothing(report, subject) else self.evidence_path(subject.run_id, subject.tier)
-        )
+        return self.evidence_path(subject.run_id, subject.tier)
 
     def _adds_nothing(self, report: Report, subject: Subject) -> bool:
         """An ungated repeat of a gated evaluation leaves the gated one in its place."""
@@ -63,6 +61,8 @@ class Evaluations:
             return False
         current = self.evidence(subject.run_id, subject.tier)
         if not (current and current.subject and current.gates and current.gates.enforced):
+            return False
+        if current.edited or (report.privacy.audit and not current.privacy.audit):
             return False
         return current.outcomes == report.outcomes and _binding(current.subject) == _binding(subject)
 

@@ -80,6 +80,11 @@ def locked(lock: Path) -> Iterator[None]:
         yield
 
 
+def lock_beside(file: Path) -> Path:
+    """The lock of a file that stands in no model folder."""
+    return _beside(file, "lock")
+
+
 def is_held(lock: Path) -> bool:
     """Whether another process holds the lock now."""
     from filelock import FileLock, Timeout

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar, cast
 
 from pydantic_core import from_json
 
-from maatml.errors import Refusal
+from maatml.errors import Refusal, refuse
 from maatml.progress import log
 from maatml.records.base import Record
 from maatml.records.files import locked, write_atomically
@@ -23,7 +23,7 @@ class Journal(Generic[RecordT]):
 
     def read(self) -> list[RecordT]:
         records = []
-        for number, line in enumerate(self._bytes().splitlines(), start=1):
+        for number, line in enumerate(self._lines(), start=1):
             try:
                 records.append(_parsed(self.kind, line, self.path, number))
             except Refusal:
@@ -36,11 +36,21 @@ class Journal(Generic[RecordT]):
     def append(self, *records: RecordT) -> None:
         # The file is replaced rather than extended, so that a full disk cannot tear a line.
         with locked(self.lock):
-            lines = [*self._bytes().splitlines(), *(record.model_dump_json().encode() for record in records)]
+            lines = [*self._lines(), *(record.model_dump_json().encode() for record in records)]
             write_atomically(self.path, b"".join(line + b"\n" for line in lines))
 
-    def _bytes(self) -> bytes:
-        return self.path.read_bytes() if self.path.exists() else b""
+    def check_ours(self) -> None:
+        """Refuse another tool's file now, before anything is written beside it."""
+        self._lines()
+
+    def _lines(self) -> list[bytes]:
+        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        for number, line in enumerate(lines, start=1):
+            if b'"schema_version"' not in line and _is_json(line):
+                message = "another tool wrote this record: it names no schema_version"
+                fix = "Move the output/ folder aside. maatml will start a new one."
+                raise refuse(message, file=self.path, line=number, fix=fix)
+        return lines
 
 
 @lru_cache(maxsize=8192)

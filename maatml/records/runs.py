@@ -102,10 +102,10 @@ class Runs:
         return list(self.by_id().values())
 
     def by_id(self) -> dict[str, Run]:
-        return {run.run_id: run for run in self._journal.read()}
+        return {run.run_id: run for run in self.journal.read()}
 
     def add(self, *runs: Run) -> None:
-        self._journal.append(*runs)
+        self.journal.append(*runs)
 
     def update(self, run_id: str, **changes: Any) -> Run:
         with self.output.locked():
@@ -136,7 +136,7 @@ class Runs:
         return run
 
     @property
-    def _journal(self) -> Journal[Run]:
+    def journal(self) -> Journal[Run]:
         return Journal(self.output.root / "runs.jsonl", Run, self.output.lock)
 
 

@@ -24,6 +24,11 @@ class Change(Part):
     better_ids: tuple[str, ...] = ()
     worse_ids: tuple[str, ...] = ()
 
+    @property
+    def label(self) -> str:
+        """One slice may be held to several metrics."""
+        return self.gate if self.gate == self.metric else f"{self.gate} ({self.metric})"
+
 
 class Delta(Decision):
     changes: tuple[Change, ...] = ()

@@ -11,16 +11,13 @@ _IDS_SHOWN = 5
 def rulings_view(decision: Decision, noun: str = "rule") -> View:
     """A row for each limit, then a line for each condition that `status_view` does not give as a reason."""
     if limits := [ruling for ruling in decision.rules if ruling.bound]:
-        yield Table(
-            (noun, "value", "k/n", "interval", "limit", "verdict"), [_row(ruling) for ruling in limits]
-        )
+        yield Table((noun, "value", "k/n", "interval", "limit", "verdict"), [*map(_row, limits)])
     for ruling in decision.rules:
         is_routine = ruling.status == "pass" and ruling.name.startswith("pathology:")
         if not (ruling.bound or is_routine or ruling.reason in decision.reasons):
             verdict = _verdict(ruling)
-            yield Text(
-                f"{verdict.text}: {ruling.reason}", "quiet" if ruling.status == "pass" else verdict.tone
-            )
+            tone = "quiet" if ruling.status == "pass" else verdict.tone
+            yield Text(f"{verdict.text}: {ruling.reason}", tone)
 
 
 def status_view(decision: Decision) -> View:
@@ -51,9 +48,8 @@ def verdict_banner(verdict: Verdict) -> Banner:
 
 
 def verdict_parts_view(verdict: Verdict) -> View:
-    yield from _titled(
-        f"Absolute: run {verdict.candidate} against its gates", rulings_view(verdict.absolute, "gate")
-    )
+    title = f"Absolute: run {verdict.candidate} against its gates"
+    yield from _titled(title, rulings_view(verdict.absolute, "gate"))
     if verdict.delta:
         yield Heading(f"Delta: against run {verdict.baseline}")
         columns = ("gate", "baseline", "candidate", "difference", "interval", "better", "worse", "verdict")
@@ -63,7 +59,7 @@ def verdict_parts_view(verdict: Verdict) -> View:
             for side, ids in (("worse", change.worse_ids), ("better", change.better_ids)):
                 if ids:
                     rest = ", ..." if len(ids) > _IDS_SHOWN else ""
-                    yield Text(f"{change.gate} is {side} on {', '.join(ids[:_IDS_SHOWN])}{rest}", "quiet")
+                    yield Text(f"{change.label} is {side} on {', '.join(ids[:_IDS_SHOWN])}{rest}", "quiet")
     if verdict.baseline or verdict.population.advisory_failed:
         yield from _titled("Population", rulings_view(verdict.population))
 
@@ -84,13 +80,8 @@ def _row(ruling: Ruling) -> tuple[Cell, ...]:
 def _change_row(change: Change, ruling: Ruling) -> tuple[Cell, ...]:
     values = map(number, (change.baseline, change.candidate, change.difference))
     flips = (ABSENT if rows is None else f"{rows:,}" for rows in (change.better, change.worse))
-    return (
-        change.gate,
-        *values,
-        Whisker(change.difference, change.interval, [0.0], tone=ruling.status),
-        *flips,
-        _verdict(ruling),
-    )
+    drawn = Whisker(change.difference, change.interval, [0.0], tone=ruling.status)
+    return change.label, *values, drawn, *flips, _verdict(ruling)
 
 
 def _verdict(ruling: Ruling) -> Text:

@@ -31,6 +31,8 @@ def last_verdict_view(dossier: Dossier) -> View:
         yield replace(banner, details=[*met, *banner.details, f"{about}, checked {moment(verdict.created)}."])
         yield Text(_HISTORY, "quiet")
         yield from verdict_parts_view(verdict)
+    elif judged and judged.edited:
+        yield Banner("NO VERDICT", "investigate", ["The last gated Report was edited after it was written."])
     elif judged and (gates := judged.gates) and (subject := judged.subject):
         about = f"Run {subject.run_id} on {subject.split}, {moment(judged.created)}. No ship check followed."
         own = ["The floors were derived from this run (self_derived)."] * gates.self_derived
@@ -59,4 +61,4 @@ def _displaces(judged: Report, verdict: Verdict) -> bool:
     assert judged.subject is not None
     assert judged.gates is not None
     agrees = judged.subject.run_id == verdict.candidate and judged.gates.passed and verdict.absolute.passed
-    return judged.created > verdict.created and not agrees
+    return judged.created > verdict.created and (judged.edited or not agrees)

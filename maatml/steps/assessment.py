@@ -5,7 +5,6 @@ from pathlib import Path
 
 from maatml.cells import as_text
 from maatml.data.prepared import Population
-from maatml.data.seen import overlap
 from maatml.digests import digest_value
 from maatml.errors import refuse, suggest
 from maatml.measure.cache import joined, read_chunks
@@ -44,8 +43,7 @@ class Assessment:
             raise refuse(f"this folder has no {self.split} rows", fix=fix)
         whole = workspace.population(self.split)
         Scoring(workspace.compiled, whole).check_slices()
-        seen = overlap(workspace.output.run(run.run_id), workspace.plan.dataset, whole, bool(run.selection))
-        self.trained_on = seen.rows + seen.groups
+        self.trained_on = workspace.trained_on(run, self.split)
         self.scoring = Scoring(workspace.compiled, _thinned(whole, self.limit), run.constant)
         self.inference = Inference(workspace, run)
 

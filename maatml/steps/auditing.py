@@ -11,7 +11,6 @@ from pathlib import Path
 
 from maatml.data.prepared import LOCK, prepared_folder, read_lock, staleness
 from maatml.data.recheck import recheck
-from maatml.data.seen import overlap
 from maatml.data.sources import find_sources, locate
 from maatml.errors import Refusal, listing, refuse
 from maatml.records.audits import Audit, Check
@@ -45,23 +44,18 @@ def _outcome(name: str, faults: Sequence[str], otherwise: str, fix: str | None =
 
 
 def _environment() -> Iterator[Check]:
-    required = [
-        re.split(r"[^\w.-]", line)[0] for line in metadata.requires("maatml") or () if ";" not in line
-    ]
-    missing = [name for name in required if not any(metadata.distributions(name=name))]
-    detail = (
-        f"Python {platform.python_version()} on {platform.system()}, with {len(required)} required packages"
-    )
-    yield from _outcome(
-        "environment", [f"{name} is not installed" for name in missing], detail, "Reinstall maatml."
-    )
+    lines = [line for line in metadata.requires("maatml") or () if ";" not in line]
+    required = [re.split(r"[^\w.-]", line)[0] for line in lines]
+    faults = [f"{name} is not installed" for name in required if not any(metadata.distributions(name=name))]
+    python = f"Python {platform.python_version()} on {platform.system()}"
+    detail = f"{python}, with {len(required)} required packages"
+    yield from _outcome("environment", faults, detail, "Reinstall maatml.")
 
 
 def _folder(workspace: Workspace) -> Iterator[Check]:
     plan = workspace.plan
-    yield Check(
-        name="plan", status="pass", detail=f"{plan.name} {plan.version} ({plan.architecture}) compiles"
-    )
+    detail = f"{plan.name} {plan.version} ({plan.architecture}) compiles"
+    yield Check(name="plan", status="pass", detail=detail)
     place: Path = workspace.output.root if workspace.output.root.exists() else workspace.folder
     free = shutil.disk_usage(place).free
     if not os.access(place, os.W_OK):
@@ -88,9 +82,8 @@ def _data(workspace: Workspace) -> Iterator[Check]:
     yield from _outcome("splits", faults, f"{sizes} rows; no group crosses a boundary", fix)
     if not reasons.result():
         for entry in lock.accepted_risk:
-            yield Check(
-                name="attribution", status="warn", detail=f"{entry.source} is used at {entry.sign_off}"
-            )
+            detail = f"{entry.source} is used at {entry.sign_off}"
+            yield Check(name="attribution", status="warn", detail=detail)
 
 
 def _sources(workspace: Workspace) -> list[Check]:
@@ -112,9 +105,8 @@ def _gates(workspace: Workspace, lock: CorpusLock | None) -> Iterator[Check]:
     if not workspace.plan.is_gated("production"):
         yield Check(name="gates", status="warn", detail="no gate blocks, so no run can pass", fix=fix)
     elif lock and derived_on and derived_on != lock.benchmark_version:
-        yield Check(
-            name="gates", status="warn", detail="the floors were derived on another benchmark", fix=fix
-        )
+        detail = "the floors were derived on another benchmark"
+        yield Check(name="gates", status="warn", detail=detail, fix=fix)
 
 
 def _runs(workspace: Workspace, lock: CorpusLock | None) -> Iterator[Check]:
@@ -125,9 +117,7 @@ def _runs(workspace: Workspace, lock: CorpusLock | None) -> Iterator[Check]:
         faults += filter(None, [workspace.weights_fault(run)])
         if lock and run.corpus_lock != lock.digest:
             try:
-                if overlap(
-                    workspace.output.run(run.run_id), workspace.plan.dataset, workspace.population("test")
-                ):
+                if workspace.trained_on(run, "test"):
                     leaky.append(run.run_id)
             except Refusal as refusal:
                 faults += [f"run {run.run_id}: {problem.message}" for problem in refusal.problems]

@@ -16,6 +16,7 @@ from maatml.steps.exports.exporting import write_export
 from maatml.steps.exports.verification import verify
 from maatml.steps.preparation import prepare_plan
 from maatml.steps.training import begin_run, fit_run
+from maatml.steps.verdicts.evidence import current_evidence
 from maatml.steps.verdicts.gating import judge_gates, other_benchmark
 from maatml.steps.verdicts.release import clearance
 from maatml.steps.workspace import Folder, Workspace
@@ -40,7 +41,8 @@ def run(folder: Folder, *, smoke: bool = False, overrides: Sequence[str] = ()) -
         trained = fit_run(workspace, trained or begin_run(workspace, tier))
     if not smoke and workspace.runs.find().run_id != trained.run_id:
         trained = workspace.runs.update(trained.run_id, preferred=now())  # So that `latest` means it.
-    report = _gated_report(workspace, trained, is_due(forecast.evaluate_step(workspace, trained)))
+    is_due(forecast.evaluate_step(workspace, trained))
+    report = _gated_report(workspace, trained)
 
     assert report.gates is not None
     decision = report.gates if smoke else clearance(workspace, trained, report, ())
@@ -63,9 +65,9 @@ def run(folder: Folder, *, smoke: bool = False, overrides: Sequence[str] = ()) -
     )
 
 
-def _gated_report(workspace: Workspace, trained: Run, is_stale: bool) -> Report:
-    report = None if is_stale else workspace.evaluations.evidence(trained.run_id, trained.tier)
-    if report is None:
+def _gated_report(workspace: Workspace, trained: Run) -> Report:
+    report, objections = current_evidence(workspace, trained)
+    if report is None or objections:
         assessment = Assessment(workspace, trained, "test")
         check_evidence(assessment.subject())
         report = conclude(assessment, Occasion(gated=True))

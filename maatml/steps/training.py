@@ -34,9 +34,8 @@ def train(
     if resume is None:
         return fit_run(workspace, begin_run(workspace, "smoke" if smoke else "production"))
     if any(key[0] not in ("trainer", "logger") for key in workspace.compiled.overridden):
-        raise refuse(
-            "a resumed run keeps its own settings", fix="Only `trainer` and `logger` may be overridden."
-        )
+        fix = "Only `trainer` and `logger` may be overridden."
+        raise refuse("a resumed run keeps its own settings", fix=fix)
     run = _unfinished(workspace, resume)
     return fit_run(Workspace.open(folder, [*run.overrides, *overrides]), run)
 
@@ -57,6 +56,9 @@ def fit_run(workspace: Workspace, run: Run) -> Run:
     if is_held(lock):
         raise refuse(f"run {run.run_id} is training in another process")
     with locked(lock):
+        # Another process may have finished it since it was looked up, and its weights must then stand.
+        if (run := workspace.runs.find(run.run_id)).status == "finished":
+            return run
         try:
             if run.status != "running":
                 workspace.runs.update(run.run_id, status="running", error=None)
@@ -81,18 +83,8 @@ def _fitted(workspace: Workspace, run: Run) -> dict[str, Any]:
     train_rows, val_rows = (workspace.population(name).rows for name in ("train", "val"))
     log.info("Training run %s on %s rows", run.run_id, f"{len(train_rows):,}")
     plan, started = workspace.plan, time.monotonic()
-    fitted = fit(
-        Job(
-            architecture,
-            task,
-            train_rows,
-            val_rows,
-            directory,
-            plan.trainer,
-            plan.logger,
-            compiled.plugin_paths,
-        )
-    )
+    rows = train_rows, val_rows
+    fitted = fit(Job(architecture, task, *rows, directory, plan.trainer, plan.logger, compiled.plugin_paths))
     weights, selection = fitted.candidates[-1], None
     if task.training.select_by:
         weights, selection = select(workspace, run, task.training.select_by, fitted.candidates)

@@ -40,7 +40,9 @@ class Workspace:
     @classmethod
     def open(cls, folder: Folder, overrides: Sequence[str] = ()) -> "Workspace":
         refuse_launch(overrides)
-        return cls(compile_plan(folder, overrides))
+        workspace = cls(compile_plan(folder, overrides))
+        workspace.runs.journal.check_ours()
+        return workspace
 
     def under(self, compiled: Compiled) -> "Workspace":
         """The same folder and splits, under another plan that deals the rows alike."""
@@ -73,6 +75,14 @@ class Workspace:
                 raise refuse("the splits were prepared anew while this command ran", fix="Run it again.")
             self._populations[name] = population
         return self._populations[name]
+
+    def trained_on(self, run: Run, split: str) -> int:
+        """How many of a population's rows and groups the run has seen, by today's isolation."""
+        from maatml.data.seen import overlap
+
+        directory = self.output.run(run.run_id)
+        seen = overlap(directory, self.plan.dataset, self.population(split), bool(run.selection))
+        return seen.rows + seen.groups
 
     def weights(self, run: Run) -> Path:
         assert run.weights is not None

@@ -198,3 +198,11 @@ def test_an_override_never_undoes_an_option(override):
     report = scored(path, *options)
     assert "already given" in maatml("score", path, *options, "--out", report, override, code=2).err
     assert not Path(report).exists()
+
+
+@pytest.mark.parametrize("option", ["--policy", "--group-by", "--task"])
+def test_a_blank_option_is_refused_and_leaves_no_earlier_answer(option):
+    Path("table.csv").write_text("sample_id,target,prediction\na,1.5,1.2\nb,2.5,2.9\nc,3.5,3.1\n")
+    maatml("score", "table.csv", "--out", "receipt.json")
+    assert "is blank" in maatml("score", "table.csv", option, "", "--out", "receipt.json", code=2).err
+    assert not Path("receipt.json").exists()

@@ -84,6 +84,13 @@ def test_a_new_privacy_rule_has_train_audited_against_test(evidence):
     }
 
 
+def test_an_ungated_evaluation_supplies_the_audit_that_a_gated_one_lacked(evidence):
+    maatml("evaluate", ".", "--gate")
+    written("rules.yaml", SURE | {"privacy": {"max_level": "moderate"}})
+    maatml("evaluate", ".")
+    maatml("ship-check", ".")
+
+
 def test_a_report_edited_into_a_pass_never_ships(evidence):
     edit(Path("rules.yaml"), "0.85", "0.99")
     maatml("evaluate", ".", "--gate", code=1)

@@ -2,11 +2,13 @@
 
 import base64
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from maatml import steps
 from maatml.records.reports import Report
 from maatml.records.seals import checksum_of
 from tests.policies.tables import gated, off_by, scored, stored, written
@@ -105,3 +107,10 @@ def test_a_bad_store_or_key_is_refused(report):
     options = ["--policy", "no_regression", "--trust-store", written("trust.yaml", store)]
     assert "trust.yaml:3" in maatml("gate", report, *options, code=2).err
     assert "Ed25519" in maatml("sign", report, "--key", "table.csv", code=2).err
+
+
+def test_keys_made_at_once_all_reach_the_trust_store():
+    keygen = steps.keygen
+    with ThreadPoolExecutor(8) as pool:
+        made = list(pool.map(lambda number: keygen(f"{number}.key", trust_store="trust.json"), range(8)))
+    assert stored("trust.json")["keys"].keys() == {key.key_id for key in made}

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,8 @@ from maatml.errors import Refusal
 from maatml.records.ledger import Ledger
 from maatml.records.output import Output
 from tests.steps.scenes import with_benchmark
-from tests.support import echo_folder, edit, maatml, scored_rows, write_rows
+from tests.studies.folders import eventful_folder
+from tests.support import echo_folder, edit, maatml, scored_rows, tamper, write_rows
 
 
 def run_of(folder, column):
@@ -179,6 +181,69 @@ def test_a_failed_blind_blocks_shipping(folder):
     assert "on the blind rows, accuracy" in maatml("ship-check", folder, code=1).out
     maatml("export", folder, code=2)
     maatml("run", folder, code=1)
+
+
+@pytest.mark.parametrize(("swapped", "words"), [(False, "was changed"), (True, "no Report of its own")])
+def test_a_failed_blind_is_not_undone_through_its_report(folder, run_id, swapped, words):
+    write_rows(folder / "blind.jsonl", [row | {"good": row["poor"]} for row in scored_rows("hard", 100)])
+    steps.prepare(folder)
+    maatml("evaluate", folder, "--blind", code=1)
+    report = folder / f"output/eval/{run_id}.blind.001.json"
+    if swapped:
+        shutil.copyfile(folder / f"output/eval/{run_id}.json", report)
+    else:
+        tamper(report)
+    assert words in maatml("ship-check", folder, code=1).out
+    maatml("export", folder, code=2)
+
+
+def test_a_blank_baseline_is_no_first_release(folder, run_id):
+    assert "there is no run ''" in maatml("ship-check", folder, run_id, "", code=2).err
+
+
+def test_a_pass_does_not_outlive_a_stricter_isolation_of_the_same_benchmark(tmp_path):
+    echo_folder(tmp_path)
+    for name, camera in {"train": "shared", "val": "v", "test": "shared", "blind": "b"}.items():
+        write_rows(tmp_path / f"{name}.jsonl", [row | {"camera": camera} for row in scored_rows(name, 60)])
+    benchmark = steps.prepare(tmp_path).benchmark_version
+    run_of(tmp_path, "good")
+
+    write_rows(tmp_path / "train.jsonl", [row | {"camera": "new"} for row in scored_rows("train", 60)])
+    steps.prepare(tmp_path)
+    assert steps.ship_check(tmp_path).ship
+    edit(tmp_path, "dataset:", "dataset:\n  isolation: {fields: [camera], policy: {benchmark: camera}}")
+    assert steps.prepare(tmp_path).benchmark_version == benchmark
+    assert "or their groups" in maatml("ship-check", tmp_path, code=1).out
+    maatml("export", tmp_path, code=2)
+
+
+def test_a_slice_is_compared_on_each_metric_that_limits_it(tmp_path):
+    runs = pair(tmp_path, 200, (38, 11), "{recall: 0.5}\nslices: [site]")
+    edit(
+        tmp_path,
+        "evaluation:",
+        "quality_gate:\n  slices:\n    critical:\n"
+        "      sure: {column: site, value: a, metric: precision, min: 0.1}\n"
+        "      found: {column: site, value: a, metric: recall, min: 0.1}\n"
+        "evaluation:",
+    )
+    assert "slice:site=a (precision) went from" in maatml("ship-check", tmp_path, *runs, code=1).out
+
+
+def test_an_edited_report_leads_no_page_and_any_evaluation_replaces_it(folder, run_id):
+    for report in folder.glob("output/eval/*.json"):
+        tamper(report)
+    assert "**NO VERDICT**" in Path(steps.report(folder).path).read_text()
+    assert not steps.ship_check(folder).ship
+    steps.evaluate(folder)
+    assert steps.ship_check(folder).ship
+
+
+def test_a_plugin_edited_while_run_trains_is_not_exported(tmp_path):
+    folder = eventful_folder(tmp_path, "with (FOLDER / 'echo.py').open('a') as own: own.write('#')")
+    with pytest.raises(Refusal, match="edited while this command ran"):
+        steps.run(folder)
+    assert not list(folder.glob("output/export/*"))
 
 
 def test_a_handful_of_groups_does_not_hide_a_plain_regression(tmp_path):

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from maatml import steps
+from maatml.steps.training import begin_run, fit_run
+from maatml.steps.workspace import Workspace
 from tests.support import echo_folder, edit, maatml
 
 
@@ -84,3 +86,21 @@ def test_a_torn_last_line_loses_no_later_record(folder, run_id):
         records.write('{"schema_version": "run/v1", "run_i')
     later = steps.train(folder, seed=1).run_id
     assert [run.run_id for run in steps.runs(folder).runs] == [run_id, later]
+
+
+def test_a_run_that_another_process_finished_meanwhile_is_not_trained_again(folder):
+    workspace = Workspace.open(folder)
+    begun = begin_run(workspace, "production")
+    finished = steps.train(folder, resume=begun.run_id)
+    assert fit_run(workspace, begun) == finished
+
+
+@pytest.mark.parametrize("words", [["run"], ["train"], ["train", "--seeds", "2"], ["runs"], ["report"]])
+def test_another_tools_output_is_refused_untouched(tmp_path, words):
+    records = echo_folder(tmp_path) / "output/runs.jsonl"
+    records.parent.mkdir()
+    records.write_text('{"run_id": "first", "status": "completed"}\n')
+    refused = maatml(words[0], tmp_path, *words[1:], code=2).err
+    assert "runs.jsonl:1: another tool" in refused
+    assert "Move the output/ folder aside" in refused
+    assert list(records.parent.iterdir()) == [records]

@@ -12,7 +12,7 @@ from maatml.records.output import Output
 from maatml.records.runs import Runs
 from maatml.records.studies import Spread, seed_studies
 from tests.studies.folders import BY_SEED, accuracy, eventful_folder, recorded
-from tests.support import echo_folder, edit, maatml, scored_rows, write_rows
+from tests.support import echo_folder, edit, maatml, scored_rows, tamper, write_rows
 
 
 def test_a_seed_study_records_its_spread_and_floors_follow_at_once(tmp_path):
@@ -136,3 +136,12 @@ def test_a_spread_agrees_with_numpy_and_a_missing_seed_leaves_it_none(values):
     expected = [np.mean(values), np.std(values, ddof=1), np.min(values), np.max(values)]
     assert [spread.mean, spread.sd, spread.min, spread.max] == pytest.approx(expected, abs=1e-6)
     assert Spread.of([*values, None]) == Spread(values=(*values, None))
+
+
+def test_a_spread_takes_no_number_from_an_edited_report(tmp_path):
+    folder = echo_folder(tmp_path)
+    first = maatml("train", folder, "--seeds", 1, "--json").json
+    for report in folder.glob("output/eval/*.json"):
+        tamper(report)
+    again = maatml("train", folder, "--seeds", 1, "--json").json
+    assert (again["launched"], again["spread"]["metrics"]) == (1, first["spread"]["metrics"])

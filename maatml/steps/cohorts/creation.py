@@ -50,9 +50,8 @@ def create_cohort(inputs: Paths, overrides: Sequence[str] = (), **options: Unpac
             log.warning("%s held another selection, which is kept as %s.", files.cohort, kept)
         # First, so that no Report outlives the cohort that it describes.
         files.report.unlink(missing_ok=True)
-        files.keep_sources(
-            [catalog.files, *windows], [Path(request.scores), *scores] if request.scores else scores
-        )
+        scores = [Path(request.scores), *scores] if request.scores else scores
+        files.keep_sources([catalog.files, *windows], scores)
         cohort.write(files.cohort)
         report = report_of(cohort, files.report, files.cohort.stem)
     return Created(cohort, files.cohort, files.report if report else None)
@@ -73,12 +72,14 @@ def score_cohort(cohort: Path | str, scores: Path | str, out: Path | str | None 
 def tag_execution(cohort: Path | str, execution: str, tags: Sequence[str], remove: bool = False) -> Tagged:
     """Note tags beside the cohort, whose own file stays frozen. Its next expansion takes them in."""
     files = CohortFiles(Path(cohort))
-    frozen = Cohort.read(files.cohort)
-    if ticket(execution, frozen.settings.seed) not in tickets_of(frozen):
-        known = listing((member.id for member in frozen.selection), 3)
-        raise refuse(f"no run has the id '{execution}'", file=files.cohort, fix=f"Its ids are like {known}.")
+    if not files.cohort.is_file():
+        raise refuse("no such file", file=files.cohort)
     given = {tag for text in tags for tag in split_commas(text)}
     with locked(files.lock):
+        frozen = Cohort.read(files.cohort)
+        if ticket(execution, frozen.settings.seed) not in tickets_of(frozen):
+            fix = f"Its ids are like {listing((member.id for member in frozen.selection), 3)}."
+            raise refuse(f"no run has the id '{execution}'", file=files.cohort, fix=fix)
         now = set(files.tags_now(frozen).get(execution, ()))
         changed = tuple(sorted(now - given if remove else now | given))
         write_tags({**files.noted_tags(), execution: changed}, files.tags)
@@ -89,9 +90,8 @@ def _replaced(out: Path) -> Cohort | None:
     try:
         return Cohort.read(out) if out.exists() and out.stat().st_size else None
     except Refusal:
-        raise refuse(
-            "this file is no cohort, and would be overwritten", file=out, fix="Name another."
-        ) from None
+        message = "this file is no cohort, and would be overwritten"
+        raise refuse(message, file=out, fix="Name another.") from None
 
 
 def _frozen(cohort: Cohort) -> set[tuple[str, str | None]]:

@@ -14,6 +14,7 @@ from maatml.cohorts.tags import read_tags
 from maatml.errors import refuse
 from maatml.measure.storage import store_outcomes
 from maatml.records.cohorts import Cohort, Member, Sources
+from maatml.records.files import lock_beside
 from maatml.records.reports import Method, Readiness, Report
 from maatml.steps.policies.receipts import OUTCOMES, write_receipt
 
@@ -37,7 +38,7 @@ class CohortFiles:
 
     @property
     def lock(self) -> Path:
-        return self.cohort.with_name(f".{self.cohort.name}.lock")
+        return lock_beside(self.cohort)
 
     def tags_now(self, cohort: Cohort) -> Tags:
         """The frozen tags, as a reviewer has changed them since."""
@@ -104,11 +105,8 @@ def _readiness(cohort: Cohort) -> Readiness:
 def holds(catalog: Catalog, member: Member) -> bool:
     """Whether the catalog has this very run, and not another under its id."""
     run = catalog.executions.get(member.id)
-    return run is not None and (run.tools, run.turns, run.captures) == (
-        member.tools,
-        member.turns,
-        member.captures,
-    )
+    frozen = member.tools, member.turns, member.captures
+    return run is not None and (run.tools, run.turns, run.captures) == frozen
 
 
 def relative(file: Path, folder: Path) -> str:

@@ -1,13 +1,14 @@
 """`export`: a folder that holds all that `predict` needs, and the evidence that it shipped on."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from maatml.data.attribution import render_attribution
-from maatml.digests import digest_files
+from maatml.digests import digest_files, digest_value
 from maatml.errors import Problem, Refusal, refuse
-from maatml.plan.plugins import plugin_files
+from maatml.plan.plugins import digest_plugins, plugin_files
 from maatml.records.base import now
 from maatml.records.corpus import CorpusLock
 from maatml.records.decisions import GateDecision
@@ -39,13 +40,11 @@ def export(
     report, objections = current_evidence(workspace, found)
     decision = clearance(workspace, found, report, objections)
     if not (decision.passed or ungated):
-        summary = Problem(
-            f"run {found.run_id} is not cleared for export", fix="--ungated exports it, marked so."
-        )
+        fix = "--ungated exports it, marked so."
+        summary = Problem(f"run {found.run_id} is not cleared for export", fix=fix)
         raise Refusal(*map(Problem, decision.reasons), summary)
-    return write_export(
-        workspace, found, (None if objections else report, decision), ungated, Path(out) if out else None
-    )
+    verdict = None if objections else report, decision
+    return write_export(workspace, found, verdict, ungated, Path(out) if out else None)
 
 
 def write_export(
@@ -59,18 +58,9 @@ def write_export(
         raise refuse(fault, fix="Restore them, or train again.")
     (report, decision), plan = verdict, workspace.plan
     target = (out or workspace.output.export(run.run_id)).resolve()
-    _check_replaceable(target)
     lock = CorpusLock.read(workspace.output.corpus_lock(run.run_id))
-    with locked(workspace.output.lock_of("export")), staged_folder(target) as draft:
-        # The weights stand at the top, where a library that knows their format looks for them.
-        shutil.copytree(workspace.weights(run), draft, dirs_exist_ok=True)
-        weights = digest_files(draft)
-        if taken := weights.keys() & {MANIFEST, REPORT}:
-            raise refuse(f"the model saved a file called {min(taken)}, a name that an export needs")
-        plugins = tuple(
-            _copy_plugin(path, draft, f"plugins/{n}")
-            for n, path in enumerate(workspace.compiled.plugin_paths)
-        )
+    with _replacing(workspace, target) as draft:
+        weights, plugins = _copy_model(workspace, run, draft)
         if report:
             report.write(draft / REPORT)
         if attribution := render_attribution(lock):
@@ -95,7 +85,7 @@ def write_export(
             gates=decision,
             plan=exported_plan(workspace, run),
             corpus_lock=lock,
-            weights_hash=workspace.digest(workspace.weights(run)),
+            weights_hash=digest_value(weights),
             weights=tuple(weights),
             files=digest_files(draft),
         ).sealed()
@@ -103,6 +93,29 @@ def write_export(
     if report and not ungated:
         note_release(workspace, run, report)
     return Export(path=str(target), manifest=manifest)
+
+
+@contextmanager
+def _replacing(workspace: Workspace, target: Path) -> Iterator[Path]:
+    with locked(workspace.output.lock_of("export")):
+        _check_replaceable(target)
+        with staged_folder(target) as draft:
+            yield draft
+
+
+def _copy_model(workspace: Workspace, run: Run, draft: Path) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The hashes of the weights and the places of the plugins. They must be those that were judged."""
+    # The weights stand at the top, where a library that knows their format looks for them.
+    shutil.copytree(workspace.weights(run), draft, dirs_exist_ok=True)
+    weights = digest_files(draft)
+    if taken := weights.keys() & {MANIFEST, REPORT}:
+        raise refuse(f"the model saved a file called {min(taken)}, a name that an export needs")
+    paths = workspace.compiled.plugin_paths
+    plugins = tuple(_copy_plugin(path, draft, f"plugins/{number}") for number, path in enumerate(paths))
+    code = digest_plugins([draft / plugin for plugin in plugins]) if plugins else None
+    if (digest_value(weights), code) != (run.weights_hash, workspace.plan.contents.get("plugins")):
+        raise refuse("the weights or a plugin were edited while this command ran", fix="Run it again.")
+    return weights, plugins
 
 
 def _check_replaceable(target: Path) -> None:
@@ -115,11 +128,8 @@ def _check_replaceable(target: Path) -> None:
         listed = set()
     present = {path.relative_to(target).as_posix() for path in target.rglob("*") if path.is_file()}
     if not listed or present - listed:
-        raise refuse(
-            "it holds files that are not those of an export",
-            file=target,
-            fix="Move them, or name another --out.",
-        )
+        fix = "Move them, or name another --out."
+        raise refuse("it holds files that are not those of an export", file=target, fix=fix)
 
 
 def _copy_plugin(plugin: Path, export: Path, place: str) -> str:

@@ -39,7 +39,10 @@ def score(
 ) -> Report:
     """Measure a table. With a policy, `report.gates.status` is the verdict."""
     options = table_options(table, task, group_by) | {"input.slice_columns": slices}
-    options |= {"quality_gate": str(policy or ""), "report.json": str(out or "")}
+    options |= {
+        "quality_gate": None if policy is None else str(policy),
+        "report.json": str(out) if out else None,
+    }
     with answering([out], [table, policy]):
         draft = Draft.of_options(options, overrides)
     named = destination.report if (destination := draft.destination()) else None
@@ -97,13 +100,12 @@ def measure_table(
     return report, outcomes
 
 
-def judged(report: Report, policy: QualityPolicy | None) -> Report:
+def _judged(report: Report, policy: QualityPolicy | None) -> Report:
     if policy is None:
         return report
     decision = judge(policy_rules(policy, report))
-    return report.model_copy(
-        update={"gates": GateDecision(**dict(decision), enforced=True, policy=policy.recorded())}
-    )
+    gates = GateDecision(**dict(decision), enforced=True, policy=policy.recorded())
+    return report.model_copy(update={"gates": gates})
 
 
 def _evaluate(draft: Draft, files: tuple[Location | None, Location | None], *read: Location) -> Report:
@@ -111,7 +113,7 @@ def _evaluate(draft: Draft, files: tuple[Location | None, Location | None], *rea
     with answering(files, [*read, *draft.files_named()]):
         evaluation, path = draft.compile()
         report, outcomes = measure_table(evaluation, path, draft.overrides)
-        report = keep_receipt(judged(report, evaluation.quality_gate), outcomes, receipt)
+        report = keep_receipt(_judged(report, evaluation.quality_gate), outcomes, receipt)
         if page:
             from maatml.render.markdown import as_markdown
             from maatml.render.receipts import receipt_page
@@ -135,11 +137,8 @@ def _perturbed(report: Report, privacy: PrivacySettings) -> Perturbation | None:
         return None
     # Never the evaluation's seed: whoever knew it could take the noise off again.
     system, rate = random.SystemRandom(), privacy.epsilon / privacy.sensitivity
-    readings = [read_metric(report, name) for name in report.metrics]
-    metrics = {
-        it.metric: None
-        if it.doubt or it.value is None
-        else it.value + system.expovariate(rate) - system.expovariate(rate)
-        for it in readings
-    }
+    metrics: dict[str, float | None] = {}
+    for name in report.metrics:
+        reading, noise = read_metric(report, name), system.expovariate(rate) - system.expovariate(rate)
+        metrics[name] = None if reading.doubt or reading.value is None else reading.value + noise
     return Perturbation(epsilon=privacy.epsilon, sensitivity=privacy.sensitivity, metrics=metrics)

@@ -11,7 +11,7 @@ from maatml.errors import refuse
 from maatml.plan.documents import read_document, read_text
 from maatml.plan.validation import validated
 from maatml.records.decisions import PolicyDecision
-from maatml.records.files import write_atomically
+from maatml.records.files import lock_beside, locked, write_atomically
 from maatml.records.reports import Report
 from maatml.records.results import NewKey, Signed
 from maatml.records.signatures import TrustStore, create_key, key_id, sign_digest
@@ -57,12 +57,13 @@ def sign(file: Location, key: Location, *, out: Location | None = None) -> Signe
 def _enrol(store: Path, name: str, entry: dict[str, Any]) -> None:
     yaml, written = YAML(), io.BytesIO()
     yaml.preserve_quotes = True
-    document: dict[str, Any] = (
-        yaml.load(read_text(store)) if store.exists() else {"schema_version": "receipt-trust-store/v1"}
-    )
-    document.setdefault("keys", {})[name] = entry
-    yaml.dump(document, written)
-    write_atomically(store, _as_json(document) if store.suffix == ".json" else written.getvalue())
+    document: dict[str, Any] = {"schema_version": "receipt-trust-store/v1"}
+    with locked(lock_beside(store)):
+        if store.exists():
+            document = yaml.load(read_text(store))
+        document.setdefault("keys", {})[name] = entry
+        yaml.dump(document, written)
+        write_atomically(store, _as_json(document) if store.suffix == ".json" else written.getvalue())
 
 
 def _as_json(document: object) -> bytes:

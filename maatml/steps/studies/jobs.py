@@ -87,7 +87,7 @@ def standing_report(workspace: Workspace, run: Run, split: StudySplit) -> Report
     wanted = (run.weights_hash, rows, digest_value(compiled.measurement), None, departures)
     evidence = evaluations.evidence(run.run_id, run.tier) if split == "test" else None
     for report in (evidence, *map(Report.read, evaluations.history(run.run_id, split)[-1:])):
-        it = report and report.subject
+        it = report.subject if report and not report.edited else None
         if it and (it.weights, it.rows, it.settings_hash, it.limit, it.departures) == wanted:
             return report
     return None

@@ -35,6 +35,7 @@ def train_study(
     of_plan, of_launch = split_launch(overrides)
     design = design_study(folder, of_plan, StudyRequest(seeds, multirun, smoke, rank_by))
     workspace = Workspace(design.jobs[0].compiled)
+    workspace.runs.journal.check_ours()
     launcher = choose_launcher(workspace.folder, of_launch)
     check_startable(launcher)
     if not workspace.corpus.populations[design.split].rows:
@@ -153,11 +154,13 @@ class _Study:
         runs = tuple(it.run.run_id for it in standings)
         spread = leaderboard = None
         if self.design.is_sweep:
-            (leaderboard := leaderboard_of(*findings)).write(
-                path := output.study(self.id) / "leaderboard.json"
-            )
+            leaderboard = leaderboard_of(*findings)
+            path = output.study(self.id) / "leaderboard.json"
+            leaderboard.write(path)
         else:
-            (spread := spread_of(*findings)).write(path := spread_path(output, spread))
+            spread = spread_of(*findings)
+            path = spread_path(output, spread)
+            spread.write(path)
         return Study(
             study=str(path),
             study_id=self.id,

@@ -61,7 +61,17 @@ def objections(
     if population is None or population.digest != subject.rows:
         rows = "benchmark" if subject.split == "test" else f"{subject.split} population"
         found.append(f"the {rows} has changed since run {run.run_id} was evaluated")
-    return found
+    return found or _seen_since(workspace, run, subject.split)
+
+
+def _seen_since(workspace: Workspace, run: Run, split: str) -> list[str]:
+    """A stricter isolation can leave the held-out rows as they were, and yet no longer apart from the run."""
+    try:
+        if run.corpus_lock != workspace.corpus.digest and workspace.trained_on(run, split):
+            return [f"by today's dataset, run {run.run_id} trained on these {split} rows or their groups"]
+    except Refusal as refusal:
+        return [problem.message for problem in refusal.problems]
+    return []
 
 
 def current_evidence(workspace: Workspace, run: Run) -> tuple[Report | None, list[str]]:

@@ -1,8 +1,7 @@
 """What a model folder's `quality_gate` asks of `ship-check` when there is a baseline."""
 
 from maatml.measure.pairing import Pair
-from maatml.plan.evaluation import Gate, slice_gate_name
-from maatml.plan.policy import MetricLimits
+from maatml.plan.evaluation import Tier, metric_of, slice_gate_name
 from maatml.plan.schema import Plan
 from maatml.records.reports import Report
 from maatml.steps.assessment import stored_outcomes
@@ -33,18 +32,12 @@ def beside_baseline(workspace: Workspace, report: Report, earlier: Report, keep:
     return report
 
 
-def compared_gates(plan: Plan) -> dict[str, Gate]:
-    """What must not regress: the gates, and all that the policy limits unless it has its own rule."""
-    policy, limited = plan.quality_gate, dict[str, Gate]()
-    if policy and not (policy.baseline or policy.comparison):
-        limited |= {name: _as_gate(limits, None) for name, limits in policy.metric.items()}
+def compared_gates(plan: Plan) -> dict[tuple[str, str], Tier]:
+    """What must not regress, by gate and metric: with the policy's limits, unless it has its own rule."""
+    compared = {(name, metric_of(name, gate)): gate.tier for name, gate in plan.evaluation.gates.items()}
+    if (policy := plan.quality_gate) and not (policy.baseline or policy.comparison):
+        for metric in policy.metric:
+            compared[metric, metric] = "blocking"
         for critical in policy.slices.critical.values():
-            limited[slice_gate_name(*critical.selector)] = _as_gate(critical, critical.metric)
-    gates = plan.evaluation.gates
-    return gates | {
-        name: it for name, it in limited.items() if name not in gates or gates[name].tier == "advisory"
-    }
-
-
-def _as_gate(limits: MetricLimits, metric: str | None) -> Gate:
-    return Gate.model_validate(dict(limits.confidence_limits.values()) | limits.limits | {"metric": metric})
+            compared[slice_gate_name(*critical.selector), critical.metric] = "blocking"
+    return compared

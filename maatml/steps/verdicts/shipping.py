@@ -7,7 +7,7 @@ from maatml.judge.readings import read_metric
 from maatml.judge.regressions import regression_rule
 from maatml.judge.rules import Condition, Rule, judge
 from maatml.measure.pairing import Pair
-from maatml.plan.evaluation import metric_of, slice_of
+from maatml.plan.evaluation import slice_of
 from maatml.records.base import now
 from maatml.records.reports import Report
 from maatml.records.runs import LATEST, Run
@@ -36,7 +36,8 @@ def ship_check(
         raise refuse("--max-regression must be a number from 0 up")
     workspace = Workspace.open(folder)
     run = workspace.runs.finished(candidate)
-    rival = workspace.runs.finished(baseline) if baseline else None
+    # A blank name, as an unset variable gives, must not make this a first release.
+    rival = None if baseline is None else workspace.runs.finished(baseline)
 
     report, against = current_evidence(workspace, run)
     if replay and not workspace.weights_fault(run):
@@ -82,9 +83,8 @@ def _population_rules(
     if candidate and baseline:
         same = candidate.rows == baseline.rows
         apart = "the two Reports are of different benchmarks; --replay evaluates both on today's"
-        yield Condition(
-            "same_population", same, f"both Reports are of benchmark {candidate.rows[:12]}" if same else apart
-        )
+        reason = f"both Reports are of benchmark {candidate.rows[:12]}" if same else apart
+        yield Condition("same_population", same, reason)
     elif not against_baseline:
         yield Condition("same_population", True, "there is no second Report to compare")
     if candidate and (mismatch := other_benchmark(workspace, candidate)):
@@ -93,20 +93,18 @@ def _population_rules(
 
 def _delta(workspace: Workspace, reports: tuple[Report, Report], allowance: float | None) -> Delta | None:
     gates, declared = compared_gates(workspace.plan), workspace.compiled.wiring.metrics()
-    if not any(gate.tier == "blocking" for gate in gates.values()):
+    if "blocking" not in gates.values():
         return None
-    metrics = {name: metric_of(name, gate) for name, gate in gates.items()}
-    pair = Pair(*(stored_outcomes(workspace, report, set(metrics.values())) for report in reports))
+    metrics = {metric for _, metric in gates}
+    pair = Pair(*(stored_outcomes(workspace, report, metrics) for report in reports))
     if pair.candidate.ids != pair.baseline.ids:
         reason = "the two evaluations know the rows by different ids; --replay evaluates both again"
         return Delta(**dict(judge([Condition("paired_rows", False, reason)])))
     changes, rules = [], []
-    for name, metric in metrics.items():
+    for (name, metric), tier in gates.items():
         candidate, baseline = (read_metric(report, metric, slice_of(name)) for report in reports)
         changes.append(_change(pair, reports[0], name, metric, (candidate.value, baseline.value)))
-        rules.append(
-            regression_rule(changes[-1], declared[metric], (candidate, baseline), allowance, gates[name].tier)
-        )
+        rules.append(regression_rule(changes[-1], declared[metric], (candidate, baseline), allowance, tier))
     return Delta(**dict(judge(rules)), changes=tuple(changes))
 
 

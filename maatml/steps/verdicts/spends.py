@@ -61,18 +61,30 @@ def spend_rules(workspace: Workspace, run: Run, evidence: Report) -> Iterator[Ru
     for spend in {(spend.kind, spend.population): spend for spend in own}.values():
         if spend.kind == "confirmation" and spend.population != evidence.subject.rows:
             continue
-        path = workspace.folder / (spend.report or "")
-        if not path.is_file():
-            yield Condition(
-                spend.kind, None, f"the {spend.kind} of {spend.at} has no Report, so it cannot be judged"
-            )
-            continue
-        report = Report.read(path)
+        yield from _rules_of(workspace, spend, evidence)
+
+
+def _rules_of(workspace: Workspace, spend: Look, evidence: Report) -> list[Rule]:
+    path = workspace.folder / (spend.report or "")
+    report = Report.read(path) if path.is_file() else None
+    if report is None or not _is_of(report, spend):
+        fault = "has no Report of its own"
+    elif report.edited:
+        fault = "has a Report that was changed after it was written"
+    elif report.outcomes == evidence.outcomes:
+        return []
+    else:
         rules = [rule for rule in rules_for(workspace, report) if rule.name != NO_GATES]
-        is_same = report.outcomes == evidence.outcomes
-        if spend.kind == "confirmation" and budget:
+        if spend.kind == "confirmation" and (budget := workspace.plan.evaluation.operating_point.budget):
             rules += budget_rules(report, budget, noise="advisory")
-        yield from () if is_same else (_under(spend, rule) for rule in rules)
+        return [_under(spend, rule) for rule in rules]
+    return [Condition(spend.kind, None, f"the {spend.kind} of {spend.at} {fault}, so it cannot be judged")]
+
+
+def _is_of(report: Report, spend: Look) -> bool:
+    """A deleted Report's number is given out again."""
+    it, spent = report.subject, (spend.population, spend.weights, spend.settings_hash, None)
+    return it is not None and (it.rows, it.weights, it.settings_hash, it.limit) == spent
 
 
 def _under(spend: Look, rule: Rule) -> Rule:
