@@ -29,9 +29,8 @@ def disclose(report: Report, policy: ReleasePolicy) -> Report:
     coarse = cells.coarse_slices(list(aliases))
     for (column, value), (field, alias) in aliases.items():
         part = report.slices[column][value]
-        slices.setdefault(field, {})[alias] = _released(
-            part, cells.metrics_allowed(part, (column, value) in coarse)
-        )
+        allowed = cells.metrics_allowed(part, (column, value) in coarse)
+        slices.setdefault(field, {})[alias] = _released(part, allowed)
 
     local = {
         "metrics": coarse or whole.metrics.keys() != source.metrics.keys(),

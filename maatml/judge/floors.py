@@ -79,9 +79,8 @@ def rounded_outward(value: float, bound: Bound, metric: Metric) -> float:
     places = 2 if metric.kind == "rate" or not exact else max(2, 1 - exact.adjusted())
     if exact.adjusted() > 12:
         return float(exact)
-    return (
-        float(exact.quantize(Decimal(10) ** -places, ROUND_FLOOR if bound == "min" else ROUND_CEILING)) + 0.0
-    )
+    rounding = ROUND_FLOOR if bound == "min" else ROUND_CEILING
+    return float(exact.quantize(Decimal(10) ** -places, rounding)) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 def note_of(floor: Floor) -> str:

@@ -36,29 +36,21 @@ def pathology_rules(report: Report, tier: Tier) -> Iterator[Rule]:
 def derived_floor_rules(report: Report) -> Iterator[Rule]:
     """Any model passes floors derived from it or its like, so under those it must also be seen to work."""
     names = ", ".join(pathology.name for pathology in report.pathologies)
-    reason = (
-        f"the floors are derived, and the model shows {names}" if names else "the model shows no pathology"
-    )
-    yield Condition("no_pathology", not names, reason)
+    shown = f"the floors are derived, and the model shows {names}"
+    yield Condition("no_pathology", not names, shown if names else "the model shows no pathology")
     if report.constant:
-        trials = [
-            _against_constant(report, name)
-            for name in _SKILL.get(report.task, [METRICS[report.task][0].name])
-        ]
+        skills = _SKILL.get(report.task, [METRICS[report.task][0].name])
+        trials = [_against_constant(report, name) for name in skills]
         yield next((trial for trial in trials if trial.holds), trials[0])
 
 
 def _against_constant(report: Report, name: str) -> Condition:
     metric, interval, constant = report.declared[name], report.intervals.get(name), report.constant.get(name)
     if interval is None or constant is None:
-        return Condition(
-            "beats_constant", None, f"too few rows or groups to show that {name} beats a constant predictor"
-        )
+        reason = f"too few rows or groups to show that {name} beats a constant predictor"
+        return Condition("beats_constant", None, reason)
     end = end_facing(interval, guarding_bound(metric))
     beats = gain(metric, end - constant) > 0
     verb = "beats" if beats else "does not beat"
-    return Condition(
-        "beats_constant",
-        beats,
-        f"the bound on {name}, {end:.4g}, {verb} a constant predictor's {constant:.4g}",
-    )
+    reason = f"the bound on {name}, {end:.4g}, {verb} a constant predictor's {constant:.4g}"
+    return Condition("beats_constant", beats, reason)

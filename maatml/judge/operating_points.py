@@ -49,9 +49,8 @@ def first_confident(cuts: Array, budget: Budget, interval_at: Callable[[int], In
     probes = np.unique(np.linspace(0, len(cuts) - 1, min(len(cuts), _PROBES)).round().astype(int)).tolist()
     for before, probe in zip([-1, *probes], probes, strict=False):
         interval = interval_at(int(cuts[probe]))
-        if interval and all(
-            within(end_facing(interval, it), it, limit) for it, limit in budget.limits.items()
-        ):
+        limits = budget.limits.items()
+        if interval and all(within(end_facing(interval, bound), bound, limit) for bound, limit in limits):
             better = first_confident(cuts[before + 1 : probe], budget, interval_at)
             return int(cuts[probe]) if better is None else better
     return None

@@ -16,9 +16,8 @@ _NO_AUDIT = "the Report holds no privacy audit"
 def privacy_rules(rules: PrivacyRules, report: Report) -> Iterator[Rule]:
     if rules.require_audit:
         is_audited = report.privacy.audit or (report.disclosure and report.disclosure.audited)
-        yield Condition(
-            "privacy.audit", bool(is_audited) or None, "it was audited" if is_audited else _NO_AUDIT
-        )
+        reason = "it was audited" if is_audited else _NO_AUDIT
+        yield Condition("privacy.audit", bool(is_audited) or None, reason)
     if rules.require_release:
         yield _release_gate_rule(report)
     if rules.max_level:
@@ -34,9 +33,8 @@ def release_rules(policy: ReleasePolicy | None, report: Report) -> Iterator[Rule
         reason = f"there are {report.rows:,} rows, and a release needs {least:,}"
         yield Condition("release.min_samples", report.rows >= least, reason)
     require_audit = report.privacy.require_audit or bool(policy and policy.require_privacy_audit)
-    yield from privacy_rules(
-        PrivacyRules(require_audit=require_audit, max_level=report.privacy.max_level), report
-    )
+    risk = PrivacyRules(require_audit=require_audit, max_level=report.privacy.max_level)
+    yield from privacy_rules(risk, report)
 
 
 def _release_gate_rule(report: Report) -> Condition:

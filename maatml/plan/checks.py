@@ -23,9 +23,8 @@ def metric_problems(plan: Plan, metrics: Mapping[str, Metric], tree: Node) -> It
     }
     yield from mention_problems([Mention(key, name) for key, name in mentions.items() if name], metrics, tree)
     if plan.quality_gate:
-        yield from policy_problems(
-            plan.quality_gate, metrics, [it.field for it in plan.evaluation.slices], tree
-        )
+        fields = [piece.field for piece in plan.evaluation.slices]
+        yield from policy_problems(plan.quality_gate, metrics, fields, tree)
     for section, gates in (("evaluation", plan.evaluation.gates), ("smoke", plan.smoke.gates or {})):
         for name, gate in gates.items():
             yield from _slice_problems(plan, name, gate, tree.nearest((section, "gates", name)))

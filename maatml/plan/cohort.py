@@ -43,9 +43,9 @@ def _stratum(name: str) -> str:
 
 
 def split_commas(value: Any) -> Any:
-    return (
-        [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value or ()
-    )
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value or ()
 
 
 _LIST = BeforeValidator(split_commas)

@@ -114,10 +114,10 @@ class _Reader:
             elif "\xa0" in (key.value[:1], key.value[-1:]):
                 self.problems.append(origin.problem("the key is padded", _NO_BREAK_SPACE))
             elif key.value in own:
-                message = (
-                    f"'{key.value}' is set twice, on lines {own[key.value].origin.line} and {origin.line}"
+                lines = f"lines {own[key.value].origin.line} and {origin.line}"
+                self.problems.append(
+                    origin.problem(f"'{key.value}' is set twice, on {lines}", "Keep one of them.")
                 )
-                self.problems.append(origin.problem(message, "Keep one of them."))
             else:
                 own[key.value] = child
         return inherited | own

@@ -66,9 +66,8 @@ class _Source(ConfigSource):
             self.trees[config_path] = parse_document(text, name)
         defaults = self.trees[config_path].get("defaults")
         if defaults and "${" in str(defaults.plain()):
-            raise Refusal(
-                defaults.origin.problem("a defaults list names its options outright, without ${...}")
-            )
+            message = "a defaults list names its options outright, without ${...}"
+            raise Refusal(defaults.origin.problem(message))
         config = OmegaConf.create({"defaults": self._entries(defaults.plain())} if defaults else {})
         header = self._get_header_dict("" if self.primary else text.removeprefix("\ufeff"))
         return ConfigResult(self.provider, name, config, header)
@@ -87,9 +86,8 @@ class _Source(ConfigSource):
     def _read(self, config_path: str) -> tuple[str, str]:
         file = self._file(config_path)
         assert file is not None
-        return self.provider + file.relative_to(self.root).as_posix(), self.drafts.get(file) or read_text(
-            file
-        )
+        name = self.provider + file.relative_to(self.root).as_posix()
+        return name, self.drafts.get(file) or read_text(file)
 
     def _file(self, config_path: str) -> Path | None:
         if self.primary:
@@ -113,7 +111,7 @@ class _Repository(ConfigRepository):
         return next(source.trees[config_path] for source in self.own if config_path in source.trees)
 
     def defaults_list(self, groups: Sequence[Override]) -> list[ResultDefault]:
-        listed = {default.override_key for default in self._resolve([], None)} if groups else set()
+        listed = {default.override_key for default in self._resolve([], ())} if groups else set()
         return self._resolve([self._choice(override, override.name in listed) for override in groups], groups)
 
     def _choice(self, override: Override, is_listed: bool) -> types.Override:
@@ -122,19 +120,15 @@ class _Repository(ConfigRepository):
             return types.Override(types.OverrideType.DEL, group, None, None, package or None, override.text)
         option, options = override.node().plain(), self.get_group_options(group)
         if option not in options:
-            raise Refusal(
-                override.origin.problem(f"{group} has no option '{option}'", suggest(str(option), options))
-            )
+            fix = suggest(str(option), options)
+            raise Refusal(override.origin.problem(f"{group} has no option '{option}'", fix))
         kind = types.OverrideType.CHANGE if is_listed else types.OverrideType.ADD
         return types.Override(kind, group, types.ValueType.ELEMENT, option, package or None, override.text)
 
-    def _resolve(
-        self, choices: list[types.Override], groups: Sequence[Override] | None
-    ) -> list[ResultDefault]:
+    def _resolve(self, choices: list[types.Override], groups: Sequence[Override]) -> list[ResultDefault]:
         try:
-            return create_defaults_list(
-                self, _PRIMARY, choices, prepend_hydra=False, skip_missing=False
-            ).defaults
+            resolved = create_defaults_list(self, _PRIMARY, choices, prepend_hydra=False, skip_missing=False)
+            return resolved.defaults
         except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:
             origin = groups[0].origin if groups else self.tree(_PRIMARY).nearest(["defaults"]).origin
             fix = None

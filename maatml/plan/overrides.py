@@ -66,10 +66,9 @@ class Override:
         except HydraException:
             fix = "Check its brackets and commas. Quote a value that is plain text."
             raise Refusal(self.origin.problem(f"the value of {self.name} cannot be read", fix)) from None
-        shapes = (
-            islice(parsed.sweep_iterator(), MAX_VALUES) if parsed.is_sweep_override() else [parsed.value()]
-        )
-        return [_restored(item, atoms) for item in shapes]
+        if not parsed.is_sweep_override():
+            return [_restored(parsed.value(), atoms)]
+        return [_restored(item, atoms) for item in islice(parsed.sweep_iterator(), MAX_VALUES)]
 
 
 def parse_override(text: str) -> Override:

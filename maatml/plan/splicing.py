@@ -34,9 +34,8 @@ def with_value(text: str, key: Key, value: str) -> str:
     mapping, name, _ = entries[-1]
     if mapping.flow_style:
         return _replaced(text, entries[-1], _flow(rest, value))
-    return _with_lines(
-        _replaced(text, entries[-1], ""), name.end_mark.index, _block(rest, value, name.start_mark.column + 2)
-    )
+    block = _block(rest, value, name.start_mark.column + 2)
+    return _with_lines(_replaced(text, entries[-1], ""), name.end_mark.index, block)
 
 
 def with_note(text: str, key: Key, label: str, note: str) -> str:

@@ -73,9 +73,8 @@ def _problem(schema: type[BaseModel], tree: Node, error: ErrorDetails, prefix: K
         fix = suggest(node.value, error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", "))
     elif isinstance(node.value, str) and "${" in node.value:
         fix = "Values are taken as typed: there is no ${...} interpolation."
-    cause = _WORDING.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace(
-        "Input should", "must"
-    )
+    told = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    cause = _WORDING.get(error["type"], told)
     return node.origin.problem(f"{name}: {cause}" if name else cause, fix)
 
 

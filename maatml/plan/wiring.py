@@ -53,9 +53,8 @@ def wire(model: ModelFile, registry: Registry, tree: Node, problems: list[Proble
 
     def find(table: Mapping[str, T], name: str, what: str, key: Key) -> T | None:
         if name not in table:
-            problems.append(
-                tree.nearest(key).origin.problem(f"no {what} is called '{name}'", suggest(name, table))
-            )
+            origin = tree.nearest(key).origin
+            problems.append(origin.problem(f"no {what} is called '{name}'", suggest(name, table)))
         return table.get(name)
 
     architecture = find(registry.architectures, model.architecture, "architecture", ("architecture",))

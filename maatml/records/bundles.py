@@ -67,13 +67,8 @@ class Bundle(Index):
     def weights_hash(self) -> str:
         """Of the selected weights among the files, as `digest_folder` would give it."""
         prefix = f"runs/{self.run.run_id}/{self.run.weights}/"
-        return digest_value(
-            {
-                name.removeprefix(prefix): it.sha256
-                for name, it in self.files.items()
-                if name.startswith(prefix)
-            }
-        )
+        weights = {name: it.sha256 for name, it in self.files.items() if name.startswith(prefix)}
+        return digest_value({name.removeprefix(prefix): sha256 for name, sha256 in weights.items()})
 
 
 class Packed(Part):

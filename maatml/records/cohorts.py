@@ -19,9 +19,8 @@ class Place(NamedTuple):
     pointer: str = ""
 
     def __str__(self) -> str:
-        return (
-            f"{self.file}{f':{self.line}' if self.line else ''}{f'#{self.pointer}' if self.pointer else ''}"
-        )
+        line, pointer = f":{self.line}" if self.line else "", f"#{self.pointer}" if self.pointer else ""
+        return f"{self.file}{line}{pointer}"
 
 
 @dataclass(slots=True, kw_only=True)

@@ -67,9 +67,8 @@ def _results(packet: Packet) -> View:
         flips += f" and worse on {sum(it < 0 for it in gains):,}."
         if packet.difference:
             before, after = (side.estimates["mean_score"].estimate for side in packet.sides)
-            flips += (
-                f" The paired difference is {cohorts.change(after - before)} ({span(packet.difference)})."
-            )
+            difference = f"{cohorts.change(after - before)} ({span(packet.difference)})"
+            flips += f" The paired difference is {difference}."
         yield Text(flips)
 
 
@@ -100,9 +99,8 @@ def _runs(packet: Packet, locate: Locate) -> View:
     rows = []
     for results in sorted(by_run, key=lambda its: (min(_gain(its), 0), its[-1].score or 0)):
         run, trace = results[0], packet.traces.get(results[0].id)
-        did = "; ".join(
-            filter(None, [f"{run.mode}, {run.recovery}, {counted(run.turns, 'turn')}", ", ".join(run.tools)])
-        )
+        manner = f"{run.mode}, {run.recovery}, {counted(run.turns, 'turn')}"
+        did = "; ".join(filter(None, [manner, ", ".join(run.tools)]))
         rows.append(
             (
                 Text(_shortened(run.id), "fail" if _gain(results) < 0 else "plain"),

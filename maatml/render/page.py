@@ -32,9 +32,8 @@ def as_page(title: str, view: View) -> str:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     environment.filters |= {"kind": lambda value: type(value).__name__, "axis": _axis, "image": _image}
-    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
-        title=title, blocks=list(view)
-    )
+    template = environment.from_string(_TEMPLATE.read_text(encoding="utf-8"))
+    return template.render(title=title, blocks=list(view))
 
 
 def _axis(whisker: Whisker) -> _Axis:

@@ -19,24 +19,19 @@ def dry_run_view(dry_run: DryRun) -> View:
     rows: list[tuple[str | Text, ...]] = []
     for key, value in flatten(dry_run.plan).items():
         origin = dry_run.origins[dotted(key)]
-        if origin == "default":
-            rows += [(Text(dotted(key), "quiet"), setting(value), Text(origin, "quiet"))] * (
-                value not in (None, [])
-            )
-            continue
-        provenance = (
-            dry_run.gates.get(key[2])
-            if key[:2] == ("evaluation", "gates") and key[-1] in ("min", "max")
-            else None
-        )
-        rows.append((dotted(key), setting(value), f"{origin}, {provenance}" if provenance else origin))
+        if origin != "default":
+            is_limit = key[:2] == ("evaluation", "gates") and key[-1] in ("min", "max")
+            provenance = dry_run.gates.get(key[2]) if is_limit else None
+            rows.append((dotted(key), setting(value), f"{origin}, {provenance}" if provenance else origin))
+        elif value not in (None, []):
+            rows.append((Text(dotted(key), "quiet"), setting(value), Text(origin, "quiet")))
     yield Table(("key", "value", "origin"), rows)
     if dry_run.populations:
         yield Text("Rows: " + ", ".join(f"{rows:,} {name}" for name, rows in dry_run.populations.items()))
-    yield steps_table(dry_run.steps)
+    yield _steps_table(dry_run.steps)
 
 
-def steps_table(steps: Iterable[Step]) -> Table:
+def _steps_table(steps: Iterable[Step]) -> Table:
     rows = [(step.name, "runs" if step.runs else Text("skipped", "quiet"), step.reason) for step in steps]
     return Table(("step", "", "why"), rows)
 

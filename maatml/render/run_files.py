@@ -76,9 +76,8 @@ def _sweep_chart(sweep: Sweep) -> View:
             for limit in sweep.budget.values()
         ]
         if chosen := sweep.chosen:
-            series.append(
-                Series(f"chosen, {chosen.threshold:.4g}", place(chosen.threshold, chosen.metrics), "dots")
-            )
+            spot = place(chosen.threshold, chosen.metrics)
+            series.append(Series(f"chosen, {chosen.threshold:.4g}", spot, "dots"))
         yield Chart("The operating point, on val", across, sweep.objective, series)
 
 
@@ -103,10 +102,8 @@ def _scores(scores: dict[str, float | None]) -> str:
 
 
 def _environment(environment: Environment) -> str:
-    git = (
-        environment.git_sha
-        and f"git {environment.git_sha[:12]}{' with changes' * bool(environment.git_dirty)}"
-    )
+    changes = " with changes" if environment.git_dirty else ""
+    git = environment.git_sha and f"git {environment.git_sha[:12]}{changes}"
     packages = (f"{name} {version}" for name, version in environment.packages.items())
     torch = (
         f"{name} {setting(value)}" for name, value in environment.torch.items() if value not in (None, [])

@@ -96,11 +96,8 @@ def _report_lines(report: Report) -> Iterator[Line]:
         if part.suppressed:
             yield about | {"n": part.rows, "status": "suppressed"}
         for name, value in part.metrics.items():
-            yield (
-                about
-                | {"name": name, "value": value}
-                | _support(part.counts.get(name), part.intervals.get(name))
-            )
+            support = _support(part.counts.get(name), part.intervals.get(name))
+            yield about | {"name": name, "value": value} | support
     for pathology in report.pathologies:
         yield {"kind": "pathology", "name": pathology.name, "detail": pathology.detail}
     if report.gates:
@@ -109,14 +106,12 @@ def _report_lines(report: Report) -> Iterator[Line]:
 
 def _ruling_lines(decision: Decision) -> Iterator[Line]:
     for ruling in decision.rules:
-        line = ruling.model_dump(include={"name", "tier", "origin", "status"}) | _support(
-            ruling.count, ruling.interval
-        )
+        line = ruling.model_dump(include={"name", "tier", "origin", "status"})
+        line |= _support(ruling.count, ruling.interval)
         limit: Line = {ruling.bound: ruling.threshold} if ruling.bound else {}
         yield {"kind": "gate", "value": ruling.observed, "detail": ruling.reason, **line, **limit}
 
 
 def _support(count: Count | None, interval: Interval | None) -> Line:
-    return (count.model_dump() if count else {}) | (
-        interval.model_dump(include={"lower", "upper"}) if interval else {}
-    )
+    ends = interval.model_dump(include={"lower", "upper"}) if interval else {}
+    return (count.model_dump() if count else {}) | ends

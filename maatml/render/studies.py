@@ -90,9 +90,8 @@ def leaderboard_view(board: Leaderboard) -> View:
     ]
     yield Table(("rank", *keys, *(columns if columns[1:] else [board.metric]), "runs"), rows)
     if board.best:
-        yield Text(
-            f"The best is run {board.best}" + ", which is now `latest`" * (board.tier != "smoke") + "."
-        )
+        preferred = "" if board.tier == "smoke" else ", which is now `latest`"
+        yield Text(f"The best is run {board.best}{preferred}.")
 
 
 def _cells(spread: Spread | None, names: Iterable[str] = _SUMMARY) -> list[str]:

@@ -1,12 +1,14 @@
 """`evaluate`: measure a run on a population, judge it, and keep the Report."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from maatml.errors import Problem, Refusal, refuse
-from maatml.judge.rules import Rule
+from maatml.judge.operating_points import budget_rules
+from maatml.plan.evaluation import Budget
 from maatml.plan.overrides import as_overrides
+from maatml.plan.tree import dotted
 from maatml.progress import log
 from maatml.records.ledger import LookKind
 from maatml.records.reports import Report, Subject
@@ -26,7 +28,8 @@ class Occasion:
     look: LookKind = "look"
     force: bool = False
     folder: str = ""
-    further_rules: Callable[[Report], Iterable[Rule]] = lambda _: ()
+    budget: Budget | None = None
+    """What a confirmation answers to, beside the gates."""
 
 
 def evaluate(
@@ -50,9 +53,8 @@ def evaluate(
     if limit is not None and limit < 1:
         raise refuse("--limit must be at least 1")
     if gate or blind:
-        check_gateable(
-            workspace, "--blind" if blind else "--gate", is_whole=limit is None and split != "train"
-        )
+        is_whole = limit is None and split != "train"
+        check_gateable(workspace, "--blind" if blind else "--gate", is_whole)
     found = workspace.runs.finished(run)
     _notice_training_overrides(workspace, found)
     if blind:
@@ -73,7 +75,8 @@ def conclude(assessment: Assessment, occasion: Occasion) -> Report:
     is_held_out = subject.split in ("test", "blind")
     look = begin_look(workspace, subject, occasion.look, occasion.force) if is_held_out else None
     report = assessment.report()
-    decision = judge_gates(workspace, report, *occasion.further_rules(report), enforced=occasion.gated)
+    further = budget_rules(report, occasion.budget, "blocking") if occasion.budget else ()
+    decision = judge_gates(workspace, report, *further, enforced=occasion.gated)
     if occasion.gated or not report.extras.exploratory:
         report = report.model_copy(update={"gates": decision})
     path = workspace.evaluations.keep(report, occasion.folder)
@@ -86,16 +89,14 @@ def check_gateable(workspace: Workspace, what: str, is_whole: bool = True) -> No
     """Refuse a verdict on anything but the plan as it is written, and a whole held-out population."""
     compiled = workspace.compiled
     fix = "Put the change in model.yml, or use `maatml evaluate` without a gate to explore it."
+    rule = f"{what} judges the plan as it is written"
     problems = [
-        compiled.problem(
-            key, f"{what} judges the plan as it is written, so {'.'.join(key)} cannot be overridden", fix
-        )
+        compiled.problem(key, f"{rule}, so {dotted(key)} cannot be overridden", fix)
         for key in compiled.departures
     ]
     if not is_whole:
-        problems.append(
-            Problem(f"{what} needs a whole held-out population: no --limit, and not --split train")
-        )
+        message = f"{what} needs a whole held-out population: no --limit, and not --split train"
+        problems.append(Problem(message))
     if problems:
         raise Refusal(*problems)
 

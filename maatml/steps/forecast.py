@@ -14,7 +14,7 @@ from maatml.steps.exports.verification import verify
 from maatml.steps.verdicts.evidence import current_evidence
 from maatml.steps.workspace import Workspace
 
-_SHAPE_THE_WEIGHTS = ("architecture", "base_model", "dataset", "training")
+_SHAPE_THE_WEIGHTS = ("architecture", "base_model", "dataset", "training", "trainer", "logger")
 
 
 def forecast(workspace: Workspace, tier: RunTier) -> list[Step]:
@@ -51,21 +51,18 @@ def train_step(workspace: Workspace, tier: RunTier) -> tuple[Run | None, Step]:
     alike = [run for run in runs if not _differences(workspace, run)]
     for run in alike:
         if run.status == "finished" and not workspace.weights_fault(run):
-            return run, Step(
-                name="train", runs=False, reason=f"run {run.run_id} has this recipe and these rows"
-            )
+            reason = f"run {run.run_id} has this recipe and these rows"
+            return run, Step(name="train", runs=False, reason=reason)
     for run in alike:
         was_stopped = run.status == "running" or run.error == "KeyboardInterrupt"
         if was_stopped and not is_held(workspace.output.training_lock(run.run_id)):
             return run, Step(name="train", runs=True, reason=f"run {run.run_id} was interrupted, and resumes")
     if not runs:
         return None, Step(name="train", runs=True, reason=f"there is no {tier} run yet")
-    changed = _differences(workspace, runs[0])
-    reason = (
-        f"{listing(changed)} changed since run {runs[0].run_id}"
-        if changed
-        else f"run {runs[0].run_id} has no usable weights"
-    )
+    if changed := _differences(workspace, runs[0]):
+        reason = f"{listing(changed)} changed since run {runs[0].run_id}"
+    else:
+        reason = f"run {runs[0].run_id} has no usable weights"
     return None, Step(name="train", runs=True, reason=reason)
 
 
@@ -82,9 +79,8 @@ def evaluate_step(workspace: Workspace, run: Run) -> Step:
 def export_step(workspace: Workspace, run: Run) -> Step:
     folder = workspace.output.export(run.run_id)
     if not (folder.exists() and verify(folder).ok):
-        return Step(
-            name="export", runs=True, reason="the run has no sound export; it gets one if the gates pass"
-        )
+        reason = "the run has no sound export; it gets one if the gates pass"
+        return Step(name="export", runs=True, reason=reason)
     manifest = Manifest.read(folder / MANIFEST)
     evidence = digest_file(workspace.evaluations.evidence_path(run.run_id, run.tier))
     is_fresh = (manifest.plan, manifest.files.get(REPORT)) == (exported_plan(workspace, run), evidence)
@@ -95,9 +91,7 @@ def export_step(workspace: Workspace, run: Run) -> Step:
 
 def exported_plan(workspace: Workspace, run: Run) -> dict[str, Any]:
     """Today's plan, with the sections that shaped the weights as the run had them."""
-    return workspace.plan.values() | {
-        name: run.plan[name] for name in (*_SHAPE_THE_WEIGHTS, "trainer", "logger")
-    }
+    return workspace.plan.values() | {name: run.plan[name] for name in _SHAPE_THE_WEIGHTS}
 
 
 def _after_prepare(workspace: Workspace) -> str:

@@ -33,9 +33,8 @@ class Inference:
     def cache_name(self, weights: Path, population: Population) -> str:
         """A hash of all that the outputs depend on. A classifier's do not depend on its threshold."""
         workspace, wiring = self.workspace, self.workspace.compiled.wiring
-        threshold = (
-            workspace.plan.evaluation.score_threshold if wiring.architecture.kind == "output" else None
-        )
+        decodes = wiring.architecture.kind == "output"
+        threshold = workspace.plan.evaluation.score_threshold if decodes else None
         model = [workspace.digest(weights), self.run.task.model_dump(mode="json"), threshold]
         code = [__version__, wiring.predictor_name, workspace.plan.contents.get("plugins")]
         return digest_value([*model, *code, population.digest, population.ids])[:32]

@@ -42,9 +42,8 @@ class Labelling:
             lines = listing(pool.lines[place] for place in lacking.values())
             message = f"the cache has no reply to {len(lacking):,} of the prompts, on lines {lines}"
             raise refuse(message, file=pool.file, fix="Run it without --replay.")
-        failed = (
-            self._ask({name: pool.rows[place] for name, place in lacking.items()}, cache) if lacking else {}
-        )
+        unanswered = {name: pool.rows[place] for name, place in lacking.items()}
+        failed = self._ask(unanswered, cache) if lacking else {}
         found = {place: reply for place, name in names.items() if (reply := cache.get(name))}
         return found, len(places) - len(lacking), failed
 

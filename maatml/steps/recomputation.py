@@ -29,26 +29,20 @@ _FLOAT_NOISE = 1e-7
 
 def recompute_reports(path: Path) -> Iterator[Check]:
     """Of one Report, or all of a model folder's: a failed Check for each that differs, or one pass."""
-    root, files = (
-        (path.parent, [path]) if path.suffix == ".json" else (path, sorted(Output(path).eval.rglob("*.json")))
-    )
+    is_report = path.suffix == ".json"
+    root, files = (path.parent, [path]) if is_report else (path, sorted(Output(path).eval.rglob("*.json")))
     measured: dict[tuple[str | None, str], Report] = {}
     failed = False
     with track("Recomputing", len(files)) as advance:
         for file in files:
             if faults := _faults(file, measured):
                 failed, name = True, file.relative_to(root).as_posix()
-                yield Check(
-                    name="recompute",
-                    status="fail",
-                    detail=f"{name}: {listing(faults, 4)}",
-                    fix="Evaluate again.",
-                )
+                detail = f"{name}: {listing(faults, 4)}"
+                yield Check(name="recompute", status="fail", detail=detail, fix="Evaluate again.")
             advance(1)
     if not failed:
-        yield Check(
-            name="recompute", status="pass", detail=f"all {len(files):,} Reports follow from their rows"
-        )
+        detail = f"all {len(files):,} Reports follow from their rows"
+        yield Check(name="recompute", status="pass", detail=detail)
 
 
 def _faults(file: Path, measured: dict[tuple[str | None, str], Report]) -> list[str]:

@@ -25,10 +25,10 @@ def report(
         from maatml.render.page import as_page
 
         text = as_page(dossier_title(dossier), dossier_view(dossier))
+    elif format == "csv":
+        text = as_csv(dossier)
     else:
-        text = (
-            as_csv(dossier) if format == "csv" else as_markdown(dossier_view(dossier), dossier_title(dossier))
-        )
+        text = as_markdown(dossier_view(dossier), dossier_title(dossier))
     path = Path(out) if out else output.root / f"REPORT.{format}"
     write_atomically(path, text.encode())
     return Written(path=str(path), runs=len(dossier.files), reports=len(dossier.reports))

@@ -76,9 +76,8 @@ def _strays(staged: Output, bundle: Bundle) -> list[str]:
     own |= {name for name in bundle.named("sweep") if Sweep.read(staged.root / name).run_id == run.run_id}
     for name in bundle.named(*REPORTS):
         report = Report.read(staged.root / name)
-        if report.subject and (
-            report.subject.run_id == run.run_id or report.subject.weights == run.weights_hash
-        ):
+        subject = report.subject
+        if subject and (subject.run_id == run.run_id or subject.weights == run.weights_hash):
             behind = files_behind(report, Evaluations(staged))
             own |= {name, *(path.relative_to(staged.root).as_posix() for path in behind)}
     return [name for name in bundle.files if name not in own or not place_of(name, run.run_id)]

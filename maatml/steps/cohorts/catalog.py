@@ -78,6 +78,5 @@ def _write(catalog: Catalog, out: Path) -> None:
     with staged_file(out) as draft, draft.open("wb") as stream:
         for name in sorted(catalog.executions):
             file, line, pointer = catalog.places[name]
-            stream.write(
-                _ROW % (encode(catalog.executions[name])[1:-1], files[file], encode(line), encode(pointer))
-            )
+            fields = encode(catalog.executions[name])[1:-1]
+            stream.write(_ROW % (fields, files[file], encode(line), encode(pointer)))

@@ -44,9 +44,8 @@ def review_cohort(
         _side(name, frozen, read_marks(Path(file))) if file else replace(own, name=name)
         for name, file in (("baseline", baseline), ("candidate", candidate))
     ]
-    is_paired = (baseline and candidate) or (
-        (baseline or candidate) and any(it.score is not None for it in own.members)
-    )
+    is_scored = any(member.score is not None for member in own.members)
+    is_paired = (baseline and candidate) or ((baseline or candidate) and is_scored)
     if not is_paired:
         sides = [sides[0] if baseline else sides[1] if candidate else own]
     kept = [file for file in (files.cohort, files.report) if file.exists()]

@@ -59,9 +59,8 @@ def compare(
         )
         source = theirs.checksum if _is_report(files[1]) or not theirs.source else theirs.source.sha256
         against = pair.baseline_of(report, _name(theirs), metric).model_copy(update={"source": source})
-        return keep_receipt(
-            report.model_copy(update={"baseline": against}), pair.candidate, Path(out) if out else None
-        )
+        report = report.model_copy(update={"baseline": against})
+        return keep_receipt(report, pair.candidate, Path(out) if out else None)
 
 
 def _check_options(files: Sequence[Path], task: str | None, overrides: Sequence[str]) -> None:

@@ -5,6 +5,8 @@ import re
 
 from maatml.steps.starting.survey import Survey
 
+_NOT_TEXT_IN_YAML = ("null", "true", "false", "yes", "no", "on", "off")
+
 
 def model_file(name: str, source: str, found: Survey, seed: int | None) -> str:
     lines = [
@@ -63,13 +65,5 @@ def _positive(found: Survey) -> str:
 
 
 def _quoted(text: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z_][\w./-]*", text) and text.casefold() not in (
-        "null",
-        "true",
-        "false",
-        "yes",
-        "no",
-        "on",
-        "off",
-    )
+    is_plain = re.fullmatch(r"[A-Za-z_][\w./-]*", text) and text.casefold() not in _NOT_TEXT_IN_YAML
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())

@@ -34,11 +34,10 @@ def init(
     is_new = not folder.exists()
     try:
         with staged_folder(draft) as files:
-            notes = (
-                _from_data(files, folder, Path(data), target)
-                if data and target
-                else _from_example(files, example)
-            )
+            if data and target:
+                notes = _from_data(files, folder, Path(data), target)
+            else:
+                notes = _from_example(files, example)
         _move_in(draft, folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -72,9 +71,8 @@ def _from_data(files: Path, folder: Path, data: Path, target: str) -> list[str]:
 
     refusals = []
     for seed in (None, *range(1, _SEEDS_TO_TRY * bool(found.group or found.rows < 200))):
-        (files / MODEL_FILE).write_text(
-            model_file(folder.resolve().name, source, found, seed), encoding="utf-8"
-        )
+        text = model_file(folder.resolve().name, source, found, seed)
+        (files / MODEL_FILE).write_text(text, encoding="utf-8")
         try:
             prepare(files, compile_plan(files).plan.dataset)
             break
@@ -84,7 +82,7 @@ def _from_data(files: Path, folder: Path, data: Path, target: str) -> list[str]:
         raise Refusal(*(_about(data, files, problem) for problem in refusals[0].problems))
     shutil.rmtree(files / "output")
     if is_inside:
-        shutil.rmtree(files / Path(source).parts[0]) if "/" in source else (files / source).unlink()
+        (files / source).unlink()
     return [*found.summary, f"{MODEL_FILE} says why, and is yours to edit."]
 
 
@@ -95,9 +93,7 @@ def _about(data: Path, files: Path, problem: Problem) -> Problem:
 
 
 def _move_in(draft: Path, folder: Path) -> None:
-    files = sorted(
-        (path for path in draft.rglob("*") if path.is_file()), key=lambda path: path.name == MODEL_FILE
-    )
+    files = sorted(filter(Path.is_file, draft.rglob("*")), key=lambda path: path.name == MODEL_FILE)
     places = {path: folder / path.relative_to(draft) for path in files}
     for path, place in places.items():
         # An equal file may be what an interrupted init left, and replacing it loses nothing.

@@ -101,9 +101,8 @@ def _classes(path: Path, gold: Profile) -> Counter[str] | None:
         raise refuse(f"'{gold.name}' holds neither classes nor numbers", file=path, fix=fix)
     if len(gold.counts) < 2:
         raise refuse(f"'{gold.name}' has one value throughout, so there is nothing to learn", file=path)
-    is_coded = gold.is_whole and (
-        len(gold.counts) <= MAX_NUMERIC_CLASSES or re.search("label|class|intent|categor", gold.words)
-    )
+    is_called_so = re.search("label|class|intent|categor", gold.words)
+    is_coded = gold.is_whole and (len(gold.counts) <= MAX_NUMERIC_CLASSES or is_called_so)
     return gold.counts if not gold.is_numeric or len(gold.counts) == 2 or is_coded else None
 
 

@@ -45,28 +45,21 @@ def derive_gates(
     names = [runs] if isinstance(runs, str) else list(runs)
     names += seed_runs(folder, seed_study) if seed_study else []
     workspace = Workspace.open(folder)
-    gates, declared = workspace.plan.evaluation.gates, workspace.compiled.wiring.metrics()
-    wanted = {
-        name: metric_of(name, gates.get(name))
-        for name in metrics or gates or [workspace.compiled.wiring.headline]
-    }
+    gates, wiring = workspace.plan.evaluation.gates, workspace.compiled.wiring
+    declared = wiring.metrics()
+    wanted = {name: metric_of(name, gates.get(name)) for name in metrics or gates or [wiring.headline]}
     _check_names(workspace, wanted)
     evidence = [
         _Evidence(report, stored_outcomes(workspace, report, set(wanted.values()), cluster_by), cluster_by)
         for report in _reports(workspace, names or [LATEST])
     ]
+    thinness = Thinness(min_n, min_groups)
     results = {
-        name: derive_floor(
-            name, declared[metric], [it.source(name, metric) for it in evidence], Thinness(min_n, min_groups)
-        )
+        name: derive_floor(name, declared[metric], [it.source(name, metric) for it in evidence], thinness)
         for name, metric in wanted.items()
     }
     floors = {name: floor for name, floor in results.items() if isinstance(floor, Floor)}
-    kept = (
-        {}
-        if allow_lower
-        else {name: reason for name, it in floors.items() if (reason := _loosens(workspace, it))}
-    )
+    kept = {name: why for name, it in floors.items() if not allow_lower and (why := _loosens(workspace, it))}
     due = [floor for name, floor in floors.items() if name not in kept] if write else []
     return Derivation(
         floors=floors,

@@ -6,7 +6,7 @@ from math import inf, isfinite
 import numpy as np
 
 from maatml.errors import Refusal, refuse
-from maatml.judge.operating_points import Curve, budget_rules, contenders, first_confident
+from maatml.judge.operating_points import Curve, contenders, first_confident
 from maatml.judge.readings import gain
 from maatml.judge.rules import decide
 from maatml.plan.edits import Edit
@@ -54,9 +54,8 @@ def derive_operating_point(
         return OperatingPoint(**dict(sweep), status="investigate")
     changes = ""
     if write:
-        changes = rewrite(
-            workspace, [Edit(workspace.compiled.threshold_key, chosen.threshold, _note(sweep, chosen))]
-        )
+        edit = Edit(workspace.compiled.threshold_key, chosen.threshold, _note(sweep, chosen))
+        changes = rewrite(workspace, [edit])
         workspace = Workspace.open(folder)
     confirmation = _confirm(workspace.at_threshold(chosen.threshold), found) if confirm_on_test else None
     status = confirmation.status if confirmation else "pass"
@@ -71,11 +70,8 @@ def _sweep(workspace: Workspace, run: Run) -> Sweep:
         raise refuse("a regressor has no threshold to choose")
     if settings.objective is None:
         fix = "For example: {objective: recall, budget: {metric: false_positive_rate, max: 0.05}}"
-        raise Refusal(
-            compiled.problem(
-                ("evaluation", "operating_point"), "evaluation.operating_point.objective is not set", fix
-            )
-        )
+        key = ("evaluation", "operating_point")
+        raise Refusal(compiled.problem(key, f"{dotted(key)}.objective is not set", fix))
     report, budget = _val_report(workspace, run), settings.budget
     cuts = Cuts(workspace, run, report, [settings.objective, *([budget.metric] if budget else [])])
     sign = gain(compiled.wiring.metrics()[settings.objective], 1)
@@ -86,9 +82,8 @@ def _sweep(workspace: Workspace, run: Run) -> Sweep:
     best = bounded(int(ranked[0])) if len(ranked) else None
     surest = first_confident(ranked, budget, lambda index: bounded(index).interval) if budget else None
     confident = None if surest is None else bounded(surest)
-    shown = np.unique(
-        np.linspace(0, len(cuts.thresholds) - 1, min(len(cuts.thresholds), MAX_POINTS)).astype(int)
-    )
+    tried = len(cuts.thresholds)
+    shown = np.unique(np.linspace(0, tried - 1, min(tried, MAX_POINTS)).astype(int))
     assert report.subject is not None
     return Sweep(
         run_id=run.run_id,
@@ -99,7 +94,7 @@ def _sweep(workspace: Workspace, run: Run) -> Sweep:
         objective=settings.objective,
         budget_metric=budget.metric if budget else None,
         budget=budget.limits if budget else {},
-        cuts=len(cuts.thresholds),
+        cuts=tried,
         points=tuple(_point(cuts, index) for index in shown.tolist()),
         best=best,
         confident=confident,
@@ -116,9 +111,8 @@ def _point(cuts: Cuts, index: int) -> Point:
 def _bounded_point(cuts: Cuts, index: int) -> Point:
     point = _point(cuts, index)
     measured = cuts.measured(point.threshold, Method())
-    return point.model_copy(
-        update={"interval": measured.intervals.get(cuts.metrics[-1]), "counts": measured.counts}
-    )
+    interval = measured.intervals.get(cuts.metrics[-1])
+    return point.model_copy(update={"interval": interval, "counts": measured.counts})
 
 
 def _val_report(workspace: Workspace, run: Run) -> Report:
@@ -133,22 +127,15 @@ def _val_report(workspace: Workspace, run: Run) -> Report:
         why = f": {'; '.join(objections(workspace, run, reports[0], excused))}" if reports else ""
         fix = f"Run `maatml evaluate --checkpoint {run.run_id} --split val`."
         raise refuse(f"run {run.run_id} has no whole val evaluation to sweep{why}", fix=fix)
-    return min(
-        usable,
-        key=lambda it: (
-            not (it.subject and it.subject.predictions),
-            inf if it.threshold is None else it.threshold,
-        ),
-    )
+    cached = [report for report in usable if report.subject and report.subject.predictions]
+    return min(cached or usable, key=lambda it: inf if it.threshold is None else it.threshold)
 
 
 def _confirm(workspace: Workspace, run: Run) -> Decision:
     assessment = Assessment(workspace, run, "test")
     check_evidence(assessment.subject(), excused=[dotted(workspace.compiled.threshold_key)])
     budget = workspace.plan.evaluation.operating_point.budget
-    occasion = Occasion(
-        True, "confirmation", further_rules=lambda it: budget_rules(it, budget, "blocking") if budget else ()
-    )
+    occasion = Occasion(gated=True, look="confirmation", budget=budget)
     decision = conclude(assessment, occasion).gates
     assert decision is not None
     # Floors are derived after the threshold is fixed, so here a budget is rule enough.

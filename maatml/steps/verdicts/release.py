@@ -31,6 +31,5 @@ def clearance(
 
 
 def note_release(workspace: Workspace, run: Run, report: Report) -> None:
-    recorded_releases(workspace.output).append(
-        Release(created=now(), run_id=run.run_id, threshold=report.threshold)
-    )
+    release = Release(created=now(), run_id=run.run_id, threshold=report.threshold)
+    recorded_releases(workspace.output).append(release)

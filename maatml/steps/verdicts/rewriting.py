@@ -19,8 +19,7 @@ def rewrite(workspace: Workspace, edits: Sequence[Edit]) -> str:
             raise refuse("the configuration was edited while this command ran", fix="Run it again.")
         for path, text in drafted(workspace.compiled, edits).items():
             name = workspace.output.relative(path)
-            lines += unified_diff(
-                read_text(path).splitlines(), text.splitlines(), name, name, n=1, lineterm=""
-            )
+            before, after = read_text(path).splitlines(), text.splitlines()
+            lines += unified_diff(before, after, name, name, n=1, lineterm="")
             write_atomically(path, text.encode())
     return "\n".join(lines)
