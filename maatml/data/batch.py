@@ -16,13 +16,14 @@ from maatml.errors import Refusal, refuse, suggest
 MAX_COLUMNS = 20_000
 MAX_DEPTH = 100
 MAX_ROW_BYTES = 64 << 20
+ROWS_IN_A_BATCH = 2048
 
 
 @dataclass
 class Batch:
     file: Path
     lines: Sequence[int]
-    """Where each row starts in its file. In Parquet, the row's number."""
+    """Where each row starts in its file. In Parquet or a JSON array, the row's number."""
     columns: dict[str, Sequence[Any]]
     """A missing cell is None."""
     source: list[bytes] | None = None

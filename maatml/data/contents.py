@@ -1,19 +1,23 @@
 """What a dataset's settings read in a batch of rows, and what they demand of each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from maatml.data.batch import MAX_DEPTH, Batch
+from maatml.cells import Row
+from maatml.data.batch import MAX_DEPTH, ROWS_IN_A_BATCH, Batch
 from maatml.data.fingerprints import Hashes, fold, hash_contents, hash_texts, keys, spell, spell_column
 from maatml.data.problems import refuse_key
 from maatml.errors import refuse, suggest
 from maatml.plan.dataset import Dataset
-from maatml.task import MESSAGES, spoken
+from maatml.task import MESSAGES, Task, Training, spoken
+
+_CHATS = Task(Training(), target_field="")
+"""Parts a chat into its question and its answer, as it is parted for a model."""
 
 
 class Contents:
@@ -97,6 +101,12 @@ class Contents:
         return [target or _answer(chat) for target, chat in chats]
 
 
+def contents_of(rows: Sequence[Row], dataset: Dataset) -> Iterator[Contents]:
+    for start in range(0, len(rows), ROWS_IN_A_BATCH):
+        some = rows[start : start + ROWS_IN_A_BATCH]
+        yield Contents(Batch.of_rows(Path(), range(len(some)), some), dataset)
+
+
 def _is_too_deep(cell: object) -> bool:
     level = [cell]
     for _ in range(MAX_DEPTH):
@@ -106,17 +116,12 @@ def _is_too_deep(cell: object) -> bool:
 
 
 def _answer(chat: object) -> str:
-    match chat:
-        case [*_, {"role": "assistant", "content": content}]:
-            return spell(content).strip()
-    return ""
+    return spell(_CHATS.target({MESSAGES: chat})).strip()
 
 
 def _question(chat: object) -> str:
-    match chat:
-        case [*turns, {"role": "assistant"}] | [*turns]:
-            return " ".join(map(said, turns))
-    return ""
+    turns = _CHATS.question({MESSAGES: chat})[MESSAGES]
+    return " ".join(map(said, turns)) if isinstance(turns, list) else ""
 
 
 def said(turn: Any) -> str:
@@ -124,21 +129,3 @@ def said(turn: Any) -> str:
     if not isinstance(turn, dict):
         return spell(turn)
     return " ".join(spell(spoken(value)) for key, value in sorted(turn.items()) if key != "role")
-
-
-def decode_structures(batch: Batch, dataset: Dataset) -> None:
-    """A CSV cell can hold an object or a list only as JSON text. A request is text whatever it looks like."""
-    for name, cells in batch.columns.items():
-        if name != dataset.request_field:
-            joined = "".join(filter(None, cells))
-            if "{" in joined or "[" in joined:
-                batch.columns[name] = list(map(_structure, cells))
-
-
-def _structure(cell: str | None) -> object:
-    if cell and cell[0] in "{[":
-        try:
-            return msgspec.json.decode(cell)
-        except (msgspec.DecodeError, RecursionError):
-            pass
-    return cell

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from maatml.cells import Row
 from maatml.data.background import in_background
-from maatml.data.contents import Contents, decode_structures
+from maatml.data.contents import Contents
+from maatml.data.dataset_files import read_contents
 from maatml.data.dealing import HOME, Dealer, Places
 from maatml.data.fingerprints import NOTHING, Hashes, hash_texts, key
 from maatml.data.problems import refuse_key
 from maatml.data.sources import Source
-from maatml.data.tables import is_delimited, line_numbers, read_batches
+from maatml.data.tables import line_numbers
 from maatml.errors import suggest
 from maatml.plan.dataset import Dataset
 from maatml.progress import track
@@ -96,11 +97,8 @@ def _describe(contents: Contents, source: Source, dealer: Dealer) -> dict[str, N
 
 def _checked(source: Source, dataset: Dataset) -> Iterator[Contents]:
     present: set[str] = set()
-    for batch in read_batches(source.path, optional=dataset.named_fields()):
-        if is_delimited(source.path):
-            decode_structures(batch, dataset)
-        present.update(batch.columns)
-        contents = Contents(batch, dataset)
+    for contents in read_contents(source.path, dataset):
+        present.update(contents.batch.columns)
         contents.check()
         yield contents
     for field, setting in dataset.expected_fields().items():

@@ -2,9 +2,9 @@
 
 import codecs
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ import msgspec
 from maatml.data.batch import MAX_ROW_BYTES, Batch, not_utf8, row_type
 from maatml.errors import refuse
 
+UNDECODED = (ValueError, msgspec.DecodeError, RecursionError)
+
 _CHUNK_BYTES = 1 << 19
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def read_json_lines(path: Path) -> Iterator[Batch]:
-    first, parser = 1, LineParser(path)
+    first, parser = 1, _LineParser(path)
     with path.open("rb") as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             rest = stream.readline(MAX_ROW_BYTES)
@@ -32,7 +34,7 @@ def read_json_lines(path: Path) -> Iterator[Batch]:
             first += len(lines)
 
 
-class LineParser:
+class _LineParser:
     """Expects each chunk to have the fields of the last, which is quicker than finding them anew."""
 
     def __init__(self, path: Path) -> None:
@@ -41,7 +43,7 @@ class LineParser:
 
     def parse(self, numbers: Sequence[int], lines: list[bytes]) -> Batch | None:
         if self._names and (shape := row_type(self._names)):
-            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            with suppress(*UNDECODED):
                 rows = list(map(msgspec.json.Decoder(shape).decode, lines))
                 return replace(Batch.of_structs(self._path, numbers, rows, shape), source=lines)
         if batch := _parse(self._path, numbers, lines):
@@ -49,10 +51,19 @@ class LineParser:
         return batch
 
 
+def numbered(path: Path, chunks: Iterable[list[bytes]]) -> Iterator[Batch]:
+    """The rows of a format that has no lines, from their JSON. A row's number stands for its line."""
+    first, parser = 1, _LineParser(path)
+    for rows in chunks:
+        if batch := parser.parse(range(first, first + len(rows)), rows):
+            yield batch
+        first += len(rows)
+
+
 def _parse(path: Path, numbers: Sequence[int], lines: list[bytes]) -> Batch | None:
     try:
         rows = list(map(_decode, lines))
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except UNDECODED:
         filled = [(number, line) for number, line in zip(numbers, lines, strict=True) if line.strip()]
         numbers = [number for number, _ in filled]
         lines = [_strict(path, number, line) for number, line in filled]
@@ -65,30 +76,42 @@ def _parse(path: Path, numbers: Sequence[int], lines: list[bytes]) -> Batch | No
 
 
 def _strict(path: Path, number: int, line: bytes) -> bytes:
-    """The line as one object of strict JSON. Python writes a missing number as NaN, which becomes null."""
-    try:
+    with suppress(*UNDECODED):
         _decode(line)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        pass
-    else:
         return line
     try:
-        row = json.loads(line.decode("utf-8-sig"), parse_constant=_missing, parse_float=_finite)
-        if isinstance(row, dict):
-            return msgspec.json.encode(row)
+        if (row := strict_json(path, line)).startswith(b"{"):
+            return row
         cause = "it is not an object"
+    except BrokenJson as fault:
+        cause = fault.cause
+    fix = "JSON Lines holds one whole object a line, with no comma or brackets around it."
+    raise refuse(f"this line is not a row of JSON: {cause}", file=path, line=number, fix=fix)
+
+
+@dataclass
+class BrokenJson(Exception):
+    cause: str
+    """It quotes nothing."""
+    line: int | None = None
+
+
+def strict_json(path: Path, data: bytes) -> bytes:
+    """Some of a file as strict JSON. Python writes a missing number as NaN, which becomes null."""
+    try:
+        value = json.loads(data.decode("utf-8-sig"), parse_constant=_missing, parse_float=_finite)
+        return msgspec.json.encode(value)
     except UnicodeDecodeError:
         raise not_utf8(path) from None
     except UnicodeEncodeError:
-        cause = "a string holds half of a surrogate pair"
+        fault = BrokenJson("a string holds half of a surrogate pair")
     except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+        fault = BrokenJson(f"{error.msg.removesuffix(' at').lower()} at column {error.colno}", error.lineno)
     except RecursionError:
-        cause = "it is nested too deeply"
+        fault = BrokenJson("it is nested too deeply")
     except ValueError:
-        cause = "a number is infinite or too large"
-    fix = "JSON Lines holds one whole object a line, with no comma or brackets around it."
-    raise refuse(f"this line is not a row of JSON: {cause}", file=path, line=number, fix=fix)
+        fault = BrokenJson("a number is infinite or too large")
+    raise fault
 
 
 def _missing(constant: str) -> None:

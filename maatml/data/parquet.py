@@ -6,11 +6,10 @@ from pathlib import Path
 
 import duckdb
 
-from maatml.data.batch import Batch
-from maatml.data.json_lines import LineParser
+from maatml.data.batch import ROWS_IN_A_BATCH, Batch
+from maatml.data.json_lines import numbered
 from maatml.errors import refuse
 
-_ROWS_IN_A_BATCH = 2048
 _LOCAL = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 2}
 _PANDAS_INDEX = "__index_level_0__"
 _TABLE = "read_parquet(?, hive_partitioning = false)"
@@ -25,11 +24,8 @@ def read_parquet(path: Path) -> Iterator[Batch]:
             fields = ", ".join(_field(name, kind.id) for name, kind, *_ in described if name != _PANDAS_INDEX)
             # DuckDB writes the JSON on its own threads, and one value a row crosses into Python quickest.
             rows = connection.execute(f"SELECT encode(to_json(struct_pack({fields}))) FROM {_TABLE}", file)
-            first, parser = 1, LineParser(path)
-            while lines := [line for (line,) in rows.fetchmany(_ROWS_IN_A_BATCH)]:
-                if batch := parser.parse(range(first, first + len(lines)), lines):
-                    yield batch
-                first += len(lines)
+            chunks = iter(lambda: [line for (line,) in rows.fetchmany(ROWS_IN_A_BATCH)], [])
+            yield from numbered(path, chunks)
     except duckdb.Error as error:
         # The library's message may quote a cell.
         cause = type(error).__name__

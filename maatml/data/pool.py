@@ -11,20 +11,19 @@ from numpy.typing import NDArray
 
 from maatml.cells import Row
 from maatml.data.batch import Batch, not_utf8
-from maatml.data.contents import Contents, decode_structures, said
+from maatml.data.contents import Contents, said
+from maatml.data.dataset_files import read_contents
+from maatml.data.dealing import HOME, POPULATIONS
 from maatml.data.fingerprints import Hashes, among, distinct, fold, hash_texts
 from maatml.data.preparation import prepare
 from maatml.data.prepared import prepared_folder, split_file, staleness
 from maatml.data.sources import find_sources
-from maatml.data.tables import is_delimited, read_batches
 from maatml.errors import Problem, Refusal, listing, refuse
 from maatml.plan.dataset import Dataset
 from maatml.task import MESSAGES, Task
 
 LABELLED_BY = "labelled_by_model"
 """The field in which a distilled row names its teacher."""
-
-_POPULATIONS = {"val_samples": "val", "benchmark_samples": "test", "blind_samples": "blind"}
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Pool:
     @classmethod
     def read(cls, file: Path, dataset: Dataset) -> Self:
         lines, rows, parts, ids = list[int](), list[Row](), [], dict[str, int]()
-        for batch in _lines(file, dataset) if file.suffix.lower() == ".txt" else _table(file, dataset):
-            contents = Contents(batch, dataset)
+        for contents in (_lines if file.suffix.lower() == ".txt" else read_contents)(file, dataset):
+            batch = contents.batch
             if not (has_text := contents.has_text()).all():
                 raise batch.lacks(dataset.request_field or MESSAGES, int(has_text.argmin()))
             # Without its groups a row could not be checked here, and `prepare` would refuse it later.
@@ -62,8 +61,8 @@ class Pool:
     def refuse_overlap(self, folder: Path, dataset: Dataset, task: Task[Any]) -> None:
         whole, turns = _wordings(task, self.file, zip(self.lines, self.rows, strict=True))
         found: dict[tuple[str, str | None], NDArray[np.bool_]] = {}
-        for population, batch, counts in _held_out(folder, dataset):
-            marks = _marks(Contents(batch, dataset))
+        for population, contents, counts in _held_out(folder, dataset):
+            batch, marks = contents.batch, _marks(contents)
             for field in (None, *dataset.boundaries(population)):
                 shared = found.setdefault((population, field), np.zeros(len(self.rows), np.bool_))
                 shared |= among(self.marks[field], distinct(marks[field][counts]))
@@ -108,14 +107,7 @@ def _marks(contents: Contents) -> dict[str | None, Hashes]:
     return {None: contents.inputs(), **groups}  # type: ignore[dict-item]
 
 
-def _table(file: Path, dataset: Dataset) -> Iterator[Batch]:
-    for batch in read_batches(file, (), dataset.named_fields()):
-        if is_delimited(file):
-            decode_structures(batch, dataset)
-        yield batch
-
-
-def _lines(file: Path, dataset: Dataset) -> Iterator[Batch]:
+def _lines(file: Path, dataset: Dataset) -> Iterator[Contents]:
     try:
         text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -125,20 +117,21 @@ def _lines(file: Path, dataset: Dataset) -> Iterator[Batch]:
     prompts = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     if not prompts:
         raise refuse("it has no prompts", file=file)
-    yield Batch(file, list(prompts), {dataset.request_field or MESSAGES: list(prompts.values())})
+    batch = Batch(file, list(prompts), {dataset.request_field or MESSAGES: list(prompts.values())})
+    yield Contents(batch, dataset)
 
 
-def _held_out(folder: Path, dataset: Dataset) -> Iterator[tuple[str, Batch, list[bool]]]:
+def _held_out(folder: Path, dataset: Dataset) -> Iterator[tuple[str, Contents, list[bool]]]:
     """The rows of the held-out files and those that are dealt to join them, and which of them count."""
     for source in find_sources(folder, dataset):
-        for batch in _table(source.path, dataset) if source.role in _POPULATIONS else ():
-            yield _POPULATIONS[source.role], batch, [True] * len(batch)
+        for contents in read_contents(source.path, dataset) if source.role in HOME else ():
+            yield POPULATIONS[HOME[source.role]], contents, [True] * len(contents.batch)
     if not (dataset.seed_samples and (any(dataset.split_ratios[1:]) or dataset.pins.fields())):
         return
     if staleness(folder, dataset):
         prepare(folder, dataset)
     for name in ("val", "test"):
         split = split_file(prepared_folder(folder), name)
-        for batch in _table(split, dataset) if split.stat().st_size else ():
+        for contents in read_contents(split, dataset) if split.stat().st_size else ():
             # A row that an earlier pass labelled was dealt here from the pool itself.
-            yield name, batch, [teacher is None for teacher in batch.column(LABELLED_BY)]
+            yield name, contents, [teacher is None for teacher in contents.batch.column(LABELLED_BY)]

@@ -62,7 +62,7 @@ def current_lock(folder: Path, dataset: Dataset) -> CorpusLock:
 def load_population(folder: Path, dataset: Dataset, name: str) -> Population:
     import msgspec
 
-    from maatml.data.seen import repeat_codes
+    from maatml.data.repeats import repeat_codes
 
     lock = current_lock(folder, dataset)
     if name not in lock.populations:

@@ -1,8 +1,12 @@
 """Rows whose model input is the same. Across populations, the copy that is held out furthest stays."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from maatml.cells import Row
+from maatml.data.contents import contents_of
 from maatml.data.corpus import Corpus
 from maatml.data.dealing import BLIND, POPULATIONS, TEST
 from maatml.data.fingerprints import among, distinct
@@ -39,6 +43,16 @@ def settle_repeats(corpus: Corpus, dataset: Dataset) -> dict[str, Repeats]:
         )
     corpus.places[rows[leaving]] = DROPPED
     return counts
+
+
+def repeat_codes(rows: Sequence[Row], dataset: Dataset) -> list[int] | None:
+    """A code for each row, which rows with text share when their model input is the same."""
+    codes: dict[int, int] = {}
+    repeats: list[int] = []
+    for contents in contents_of(rows, dataset):
+        for whole, has_text in zip(contents.inputs().tolist(), contents.has_text().tolist(), strict=True):
+            repeats.append(codes.setdefault(whole if has_text else ~len(repeats), len(codes)))
+    return repeats if len(codes) < len(rows) else None
 
 
 def _check(corpus: Corpus, dataset: Dataset, place: int, leaving: NDArray[np.intp]) -> None:

@@ -2,15 +2,13 @@
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from maatml.cells import Row
-from maatml.data.batch import Batch
-from maatml.data.contents import Contents
+from maatml.data.contents import Contents, contents_of
 from maatml.data.fingerprints import NOTHING, Hashes, among, distinct, hash_texts
 from maatml.data.json_lines import read_json_lines
 from maatml.data.prepared import LOCK, Population, current_lock, prepared_folder, split_file
@@ -24,7 +22,6 @@ from maatml.task import MESSAGES
 SEEN = "seen.npz"
 
 _FORMAT = "maatml-seen-v1"
-_ROWS_IN_A_BATCH = 2000
 _SKETCH = 48
 _NAMED_INPUTS, _FEATURES, _CHANCE, _VAL = "named-inputs", "lone-features", "chance", "val"
 _OF_ROWS = ("rows", _NAMED_INPUTS, "texts")
@@ -49,10 +46,10 @@ def keep_seen(folder: Path, dataset: Dataset, run_directory: Path) -> None:
     with locked(Output(folder).lock_of("prepared")):
         lock = current_lock(folder, dataset)
         for batch in read_json_lines(split_file(prepared_folder(folder), "train")):
-            for name, hashes in _marks(batch, dataset, batch.columns.keys() - payload).items():
+            for name, hashes in _marks(Contents(batch, dataset), batch.columns.keys() - payload).items():
                 parts[name].append(hashes if name == _FEATURES else distinct(hashes))
         for batch in read_json_lines(split_file(prepared_folder(folder), "val")):
-            parts[_VAL].append(_marks(batch, dataset, ())[_NAMED_INPUTS])
+            parts[_VAL].append(_marks(Contents(batch, dataset), ())[_NAMED_INPUTS])
     features, times = np.unique(np.concatenate(parts.pop(_FEATURES)), return_counts=True)
     arrays = {name: distinct(np.concatenate(hashes)) for name, hashes in sorted(parts.items())}
     # Good and Turing: how often a new row would match, by chance, features that training held just once.
@@ -73,10 +70,9 @@ def overlap(
     kinds = _OF_ROWS[:2] if dataset.duplicates == "keep" else _OF_ROWS
     seen = _load(run_directory / SEEN, [*kinds, _FEATURES, _CHANCE, _VAL, *map(_group_name, fields)])
     lock = CorpusLock.read(run_directory / LOCK)
-    as_trained = _as_locked(dataset, lock)
     rows, features, groups = 0, set[int](), defaultdict[str, set[int]](set)
-    for batch in _batches(population.rows):
-        marks = _marks(batch, as_trained, fields)
+    for contents in contents_of(population.rows, _as_locked(dataset, lock)):
+        marks = _marks(contents, fields)
         found = [among(marks[kind], seen[kind]) for kind in kinds]
         if chose_on_val and population.name != "val":
             found.append(among(marks[_NAMED_INPUTS], seen[_VAL]))
@@ -95,7 +91,7 @@ def overlap(
 
 def sketch(population: Population, dataset: Dataset) -> tuple[str, ...]:
     """The lowest hashes of the inputs. Populations that share a tenth of their rows share some of these."""
-    inputs = np.concatenate([Contents(batch, dataset).inputs() for batch in _batches(population.rows)])
+    inputs = np.concatenate([contents.inputs() for contents in contents_of(population.rows, dataset)])
     return tuple(f"{value:016x}" for value in np.unique(inputs)[:_SKETCH].tolist())
 
 
@@ -106,20 +102,8 @@ def _as_locked(dataset: Dataset, lock: CorpusLock) -> Dataset:
     )
 
 
-def repeat_codes(rows: Sequence[Row], dataset: Dataset) -> list[int] | None:
-    """A code for each row, which rows with text share when their model input is the same."""
-    texts = [text for batch in _batches(rows) for text in _texts(Contents(batch, dataset)).tolist()]
-    codes: dict[int, int] = {}
-    nothing = int(NOTHING)
-    repeats = [
-        codes.setdefault(~row if text == nothing else text, len(codes)) for row, text in enumerate(texts)
-    ]
-    return repeats if len(codes) < len(rows) else None
-
-
-def _marks(batch: Batch, dataset: Dataset, fields: Iterable[str]) -> dict[str, Hashes]:
-    contents = Contents(batch, dataset)
-    ids = hash_texts(contents.keys(dataset.id_field))
+def _marks(contents: Contents, fields: Iterable[str]) -> dict[str, Hashes]:
+    ids = hash_texts(contents.keys(contents.dataset.id_field))
     # An id with its input is still the same row after a label is corrected or a column added.
     inputs, has_text = contents.inputs(), contents.has_text()
     marks = [ids + contents.hashes()[:, 1], ids + inputs, np.where(has_text, inputs, NOTHING)]
@@ -127,18 +111,8 @@ def _marks(batch: Batch, dataset: Dataset, fields: Iterable[str]) -> dict[str, H
     return dict(zip(_OF_ROWS, marks, strict=True)) | groups | {_FEATURES: np.where(has_text, NOTHING, inputs)}
 
 
-def _texts(contents: Contents) -> Hashes:
-    return np.where(contents.has_text(), contents.inputs(), NOTHING)
-
-
 def _group_name(field: str) -> str:
     return f"group-{field.encode().hex()}"
-
-
-def _batches(rows: Sequence[Row]) -> Iterator[Batch]:
-    for start in range(0, len(rows), _ROWS_IN_A_BATCH):
-        some = rows[start : start + _ROWS_IN_A_BATCH]
-        yield Batch.of_rows(Path(), range(len(some)), some)
 
 
 def _load(path: Path, names: Sequence[str]) -> dict[str, Hashes]:

@@ -1,4 +1,4 @@
-"""The one reader of tables: JSON Lines, CSV, TSV and Parquet."""
+"""The one reader of tables: JSON Lines, a JSON array, CSV, TSV and Parquet."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from maatml.cells import Row, as_number, as_texts
 from maatml.data.batch import Batch, no_column, respellings
 from maatml.data.delimited import read_delimited
+from maatml.data.json_array import is_json_array, read_json_array
 from maatml.data.json_lines import read_json_lines
 from maatml.errors import refuse
 
-_JSON_LINES = {".jsonl", ".ndjson", ".json"}
+_JSON = {".jsonl", ".ndjson", ".json"}
 _DELIMITED = {".csv", ".tsv", ".tab", ".txt"}
 _PARQUET = {".parquet", ".pq"}
 
@@ -32,12 +33,12 @@ def read_batches(path: Path, columns: Sequence[str] = (), optional: Sequence[str
         batch.rename(respellings(path, batch.columns, named))
         present.update(dict.fromkeys(batch.columns))
         empty = False
-        if path.suffix.lower() not in _JSON_LINES:
+        if path.suffix.lower() not in _JSON:
             _require(path, columns, present)
         yield batch
     if empty:
         raise refuse("it has no rows", file=path)
-    # In JSON Lines, any row may be the first to have a field.
+    # In JSON, any row may be the first to have a field.
     _require(path, columns, present)
 
 
@@ -50,8 +51,8 @@ def _require(path: Path, columns: Sequence[str], present: dict[str, None]) -> No
 def _read(path: Path, named: Sequence[str]) -> Iterator[Batch]:
     if not path.is_file():
         raise refuse("no such file", file=path)
-    if path.suffix.lower() in _JSON_LINES:
-        return read_json_lines(path)
+    if path.suffix.lower() in _JSON:
+        return read_json_array(path) if is_json_array(path) else read_json_lines(path)
     if is_delimited(path):
         return read_delimited(path, named)
     if path.suffix.lower() in _PARQUET:
@@ -68,16 +69,6 @@ def read_rows(
     """Each row with its line. `columns` must be in the file; they and `optional` find its header."""
     for batch in read_batches(path, columns, optional):
         yield from zip(batch.lines, batch.rows(), strict=True)
-
-
-def column_names(path: Path, columns: Sequence[str] = ()) -> list[str]:
-    """The table's columns in their order, with those in `columns` spelt as they are there."""
-    names: dict[str, None] = {}
-    for batch in read_batches(path, columns):
-        names.update(dict.fromkeys(batch.columns))
-        if path.suffix.lower() not in _JSON_LINES:
-            break
-    return list(names)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import duckdb
 import numpy as np
@@ -7,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maatml.data import csv_records
-from maatml.data.tables import column_names, read_columns, read_rows
+from maatml.data import csv_records, json_array
+from maatml.data.tables import read_columns, read_rows
 from maatml.errors import Refusal
 
 CLEAN = [{"id": "0123", "label": "yes", "score": "0.5"}, {"id": "b", "label": "1.10", "score": "1234.25"}]
@@ -55,6 +56,21 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(folder, text):
         ("t.jsonl", b'{"id": 1}\n{"id": "\xe9"}\n', "t.jsonl:2: this is not UTF-8"),
         ("t.jsonl", '{"idd": 1}\n', "Did you mean 'idd'?"),
         ("t.jsonl", "\n", "t.jsonl: it has no rows"),
+        ("t.json", "[]", "t.json: it has no rows"),
+        (
+            "t.json",
+            '[{"id": 1},\n{"id": "Secret\n"}]',
+            "t.json:2: this is not JSON: invalid control character",
+        ),
+        ("t.json", '[{"id": 1}]\n[{"id": 2}]', "t.json:2: this is not JSON: extra data"),
+        ("t.json", '[{"id": 1}, "Secret"]', "item 2 of the array is not an object"),
+        (
+            "t.json",
+            '[{"id": 1}, {"id": 1e999}]',
+            "t.json:2: this line is not a row of JSON: a number is infinite",
+        ),
+        ("t.json", "[" * 100_000, "nested too deeply"),
+        ("t.json", b'[{"id": 1},\n{"id": "\xe9"}]', "t.json:2: this is not UTF-8"),
         ("t.csv", "", "t.csv: it has no rows"),
         ("t.csv", "id,label\n", "t.csv: it has no rows"),
         ("t.csv", "idd,label\n1,a\n", "there is no column 'id'"),
@@ -132,9 +148,26 @@ def test_parquet_gives_the_values_that_json_would(folder):
     ]
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("gap", [None, float("nan")])
+def test_a_json_array_gives_what_its_rows_give_as_lines(folder, indent, gap):
+    rows = folder.rows(5000, note="one\ntwo")
+    clean = folder.prepare(rows + folder.rows(1, 5000, note=None))
+    text = json.dumps(rows + folder.rows(1, 5000, note=gap), indent=indent)
+    lock = folder.prepare("\ufeff" + text.replace("\n", "\r\n"), "seed.json")
+    assert [it.digest for it in lock.populations.values()] == [it.digest for it in clean.populations.values()]
+    assert len(folder.population("train").rows) == clean.populations["train"].rows
+    assert [line for line, _ in read_rows(folder.path / "seed.json")] == list(range(1, 5002))
+
+
+def test_a_json_array_past_its_limit_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(json_array, "MAX_ARRAY_BYTES", 10)
+    with pytest.raises(Refusal, match="Save it as JSON Lines"):
+        rows_of(folder.write("t.json", json.dumps(CLEAN)))
+
+
 def test_a_field_may_first_appear_late_in_json_lines(folder):
     path = folder.write("t.jsonl", [{"id": "x" * 100}] * 12_000 + [{"id": "y", "late": 1}])
-    assert column_names(path, ["late"]) == ["id", "late"]
     assert read_columns(path, optional=["late"])["late"][-2:].tolist() == [None, "1"]
 
 
