@@ -12,7 +12,7 @@ from maatml.cohorts.behaviour import folded
 from maatml.cohorts.catalog import Catalog
 from maatml.cohorts.entries import payloads
 from maatml.cohorts.strata import behaviours
-from maatml.measure.scoring import WEIGHT_FIELD
+from maatml.measure.population_rows import WEIGHT_FIELD
 from maatml.plan.dataset import FAMILY
 from maatml.records.cohorts import Member, Place
 

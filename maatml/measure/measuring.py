@@ -13,7 +13,8 @@ from maatml.records.base import now
 from maatml.records.measurements import Count, Interval, Measurement
 from maatml.records.reports import Extras, Method, Report
 from maatml.stats.catalogue import CLASSES_NEEDED
-from maatml.stats.estimates import Estimate, Uncertainty, estimate
+from maatml.stats.estimates import Estimate, estimate
+from maatml.stats.sampling import Uncertainty
 
 MAX_SLICE_VALUES = 5_000
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from maatml.registry import Metric
 from maatml.stats.catalogue import TaskType
-from maatml.stats.estimates import Sampling
+from maatml.stats.sampling import Sampling
 from maatml.stats.scorers import Binary, Computed, Labels, Multiclass, Regression, Scorer, Scores
 from maatml.stats.scorers import Tally as TallyScorer
 
@@ -146,8 +146,13 @@ class Outcomes:
         return np.where(codes >= 0, codes, codes.max() + 1 + alone)
 
     def slice_rows(self, field: str) -> dict[str, Array]:
-        """The rows of each reported value of a slice field. A declared value may have none."""
+        """The rows of each reported value of a slice field. A declared value may have none.
+
+        A row of no weight is no evidence, so it must not make a slice look larger than it is.
+        """
         parts = self.columns[field].partition()
+        if self.weights is not None:
+            parts = {value: rows[self.weights[rows] > 0] for value, rows in parts.items()}
         return {value: parts.get(value, np.empty(0, np.intp)) for value in self.slices.get(field) or parts}
 
     def take(self, rows: Array) -> "Outcomes":

@@ -72,14 +72,14 @@ def probability_columns(columns: Sequence[str], labels: Sequence[str]) -> dict[s
 
 
 @dataclass(frozen=True)
-class Classes:
+class TableClasses:
     labels: tuple[str, ...]
     is_listed: bool
     """The user gave them, so there are no others."""
     objection: Objection
 
     @classmethod
-    def of(cls, target: Column, listed: Sequence[str], objection: Objection) -> "Classes":
+    def of(cls, target: Column, listed: Sequence[str], objection: Objection) -> "TableClasses":
         if listed:
             return cls(tuple(map(as_label, listed)), True, objection)
         pair = next((pair for pair in _PAIRS if set(target.values) < set(pair)), ())
@@ -93,10 +93,10 @@ class Classes:
             return answers
         return Column(answers.codes, tuple(ours[theirs.index(value)] for value in answers.values))
 
-    def including(self, answers: Column) -> "Classes":
+    def including(self, answers: Column) -> "TableClasses":
         """With the labels that were predicted, but are no row's target."""
         others = () if self.is_listed else sorted(set(answers.values).difference(self.labels))
-        return Classes((*self.labels, *others), self.is_listed, self.objection)
+        return TableClasses((*self.labels, *others), self.is_listed, self.objection)
 
     def codes(self, column: Column, name: str) -> Array:
         index = {label: code for code, label in enumerate(self.labels)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from maatml.errors import refuse
 from maatml.measure.outcomes import Column, Outcomes
-from maatml.measure.table_labels import Classes, labelled
+from maatml.measure.table_labels import TableClasses, labelled
 from maatml.measure.table_layout import Layout
 from maatml.measure.table_rows import TableRows
 from maatml.plan.table_evaluation import TableInput
@@ -54,7 +54,7 @@ class _Reader:
         if self.task == "regression":
             target = self.columns[self.table.target_column]
             return replace(self.rows.frame, task="regression", target=target, prediction=cells[0])
-        classes = Classes.of(self._target, self.layout.labels, self.rows.objection)
+        classes = TableClasses.of(self._target, self.layout.labels, self.rows.objection)
         target = classes.codes(self._target, self.table.target_column)
         if answers := self._answers(names, classes):
             classes = classes.including(answers)
@@ -77,7 +77,7 @@ class _Reader:
     def _target(self) -> Column:
         return labelled(self.columns[self.table.target_column])
 
-    def _answers(self, names: Sequence[str], classes: Classes) -> Column | None:
+    def _answers(self, names: Sequence[str], classes: TableClasses) -> Column | None:
         """The labels that one column predicts, unless it holds probabilities."""
         cells = self.columns[names[0]]
         is_numeric = cells.dtype != object

@@ -19,3 +19,24 @@ def test_a_chat_repeats_the_request_that_it_asks(tmp_path):
     asked = [{"role": "user", "content": [{"type": "text", "text": "Row train 3"}]}]
     echo_folder(tmp_path, test_rows=[{"messages": [*asked, {"role": "assistant", "content": "no"}]}])
     assert steps.prepare(tmp_path).populations["train"].repeats.dropped == 1
+
+
+def test_an_answer_in_several_turns_is_no_part_of_the_question(tmp_path):
+    turns = [("user", "Row train 3"), ("assistant", "Let me see."), ("assistant", "no")]
+    chat = [{"role": role, "content": content} for role, content in turns]
+    echo_folder(tmp_path, test_rows=[{"messages": chat}])
+    assert steps.prepare(tmp_path).populations["train"].repeats.dropped == 1
+
+
+def test_what_prepare_takes_for_one_group_is_one_cluster_and_one_slice(tmp_path):
+    rows = [
+        row | {"family": (n % 10, f"{n % 10}.0")[n // 100], "site": ("4", "4.0", "5.0", None)[n % 4]}
+        for n, row in enumerate(scored_rows("test", 200))
+    ]
+    report = steps.run(echo_folder(tmp_path, "slices: [site]\ngates: {accuracy: 0.5}", test_rows=rows)).report
+    assert report.groups == steps.prepare(tmp_path).populations["test"].groups == 10
+    assert {value: it.rows for value, it in report.slices["site"].items()} == {
+        "4": 100,
+        "5.0": 50,
+        "(none)": 50,
+    }
