@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
 from msgspec import Raw
 
 from maatml.cells import as_text
 from maatml.cohorts.behaviour import Excluded, Malformed, Toolbox
 from maatml.cohorts.chats import CHAT, SIMULATIONS, Simulations, read_chat, within_domain
-from maatml.cohorts.entries import Data, decoded, entries, items, trace_files
+from maatml.cohorts.entries import Data, decoded, entries, items, keys_of, trace_files
 from maatml.cohorts.index import INDEX_ROW, TASKS_FILE, IndexRow, read_indexed
 from maatml.cohorts.span_trees import read_trace, root_of
 from maatml.cohorts.span_wire import WIRE
@@ -27,7 +26,6 @@ _BYTES_PER_STEP = 1 << 20
 _FORMATS = "messages, traj, simulations, spans, resourceSpans, batches, a trace id, or execution_group"
 _SPAN_KEYS = frozenset({"traceId", "trace_id", "context", "spans", "resourceSpans", "batches", "trace"})
 TRACE_KEYS = _SPAN_KEYS | {"messages", "traj", "simulations", "execution_group"}
-_KEYS = msgspec.json.Decoder(dict[str, Raw])
 
 
 @dataclass
@@ -112,7 +110,7 @@ class _Reader:
         return True
 
     def _read_by_keys(self, place: Place, data: Data) -> None:
-        keys = decoded(_KEYS, data)
+        keys = keys_of(data)
         if "messages" in keys or "traj" in keys:
             self.expected = self._read_chat
             if not self._read_chat(place, data):
@@ -126,7 +124,7 @@ class _Reader:
                 self.indexed.append((place, row))
             else:
                 self.tasks[as_text(row.execution_group)] = row
-        elif keys.keys() & _SPAN_KEYS:
+        elif keys & _SPAN_KEYS:
             self.expected = self._read_spans
             if not self._read_spans(place, data):
                 raise Excluded("no_agent_span")

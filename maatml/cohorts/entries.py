@@ -21,6 +21,8 @@ _LINES = (".jsonl", ".ndjson")
 _KEPT_BESIDE = re.compile(r"(^|[._-])(tags|report)\.json$")
 _RECORD = re.compile(rb'\s*{\s*"schema_version":\s*"([a-z-]+)/v')
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ANYTHING = msgspec.json.Decoder()
 
 Data = bytes | msgspec.Raw
 Shape = TypeVar("Shape")
@@ -126,7 +128,8 @@ def decoded(decoder: msgspec.json.Decoder[Shape], data: Data) -> Shape:
     raise Malformed(cause)
 
 
-_ANYTHING = msgspec.json.Decoder()
+def keys_of(data: Data) -> set[str]:
+    return set(decoded(_FIELDS, data))
 
 
 def payloads(places: Iterable[Place]) -> Iterator[tuple[Place, Any]]:

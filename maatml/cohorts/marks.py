@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from maatml.cohorts.behaviour import Malformed, code
 from maatml.cohorts.catalog import TRACE_KEYS, Catalog, read_catalog
-from maatml.cohorts.entries import decoded, entries, record_kind
+from maatml.cohorts.entries import entries, keys_of, record_kind
 from maatml.cohorts.strata import behaviours
 from maatml.data.tables import read_columns
 from maatml.errors import refuse
@@ -27,7 +26,6 @@ _NAMES: tuple[Callable[[Execution], str], ...] = (
     lambda run: run.eval_row,
     lambda run: run.captures[0] if len(run.captures) == 1 else run.id,
 )
-_KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class Mark(NamedTuple):
@@ -92,21 +90,18 @@ def outcomes_of(members: Sequence[Member]) -> Outcomes | None:
 def _is_table(file: Path) -> bool:
     if file.is_dir():
         return False
-    if file.suffix.lower() not in (".json", ".jsonl", ".ndjson") or not file.is_file():
+    suffix = file.suffix.lower()
+    if suffix not in (".json", ".jsonl", ".ndjson") or not file.is_file():
         return True
     try:
-        first = next((decoded(_KEYS, data) for _, data in entries(file)), {})
+        first = next((keys_of(data) for _, data in entries(file)), set[str]())
     except Malformed:
-        return file.suffix.lower() != ".json"
+        return suffix != ".json"
     keys = {key.strip().lower() for key in first}
-    if (
-        keys
-        and keys.isdisjoint({_ID, _SCORE})
-        and TRACE_KEYS.isdisjoint(first)
-        and file.suffix.lower() == ".json"
-    ):
+    has_scores = not keys.isdisjoint({_ID, _SCORE})
+    if suffix == ".json" and keys and not has_scores and TRACE_KEYS.isdisjoint(first):
         raise refuse("it holds neither scores nor traces", file=file, fix=_WANTED)
-    return not keys.isdisjoint({_ID, _SCORE}) and keys.isdisjoint({"messages", "traj"})
+    return has_scores and keys.isdisjoint({"messages", "traj"})
 
 
 def _from_cohort(file: Path) -> Marks:

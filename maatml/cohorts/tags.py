@@ -11,6 +11,8 @@ from pydantic import BeforeValidator, RootModel, ValidationError
 from maatml.cells import as_text
 from maatml.cohorts.behaviour import folded
 from maatml.cohorts.strata import Tags
+from maatml.data.json_array import is_json_array
+from maatml.data.tables import read_rows
 from maatml.errors import refuse
 from maatml.plan.cohort import split_commas
 from maatml.plan.documents import read_document, read_text
@@ -69,10 +71,8 @@ def respelt(tags: Tags, preferred: Sequence[str]) -> Tags:
 def _mappings(file: Path) -> list[tuple[int | None, object]]:
     if file.suffix.lower() in (".yaml", ".yml"):
         return [(None, read_document(file).plain())]
-    if file.suffix.lower() == ".json":
+    if file.suffix.lower() == ".json" and not is_json_array(file):
         return [(None, _from_json(file))]
-    from maatml.data.tables import read_rows
-
     rows = read_rows(file, ["sample_id", "tags"])
     return [(line, {as_text(row.get("sample_id")): row.get("tags")}) for line, row in rows]
 

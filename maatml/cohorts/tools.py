@@ -41,7 +41,10 @@ def class_of(name: str) -> ToolClass:
         return "read"
     clauses: list[list[str]] = [[]]
     for word in _CHECK_IN.sub("checkout", phrase).split():
-        clauses.append([]) if word in _JOINS else clauses[-1].append(word)
+        if word in _JOINS:
+            clauses.append([])
+        else:
+            clauses[-1].append(word)
     classes = list(map(_class_of_clause, clauses))
     if "write" in classes:
         return "write"

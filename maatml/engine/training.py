@@ -19,8 +19,6 @@ from maatml.engine.schedule import Schedule
 from maatml.errors import refuse
 from maatml.progress import Advance, track
 
-__all__ = ["Fitted", "Job", "fit", "fit_rank"]
-
 Track = Callable[[str, int], AbstractContextManager[Advance]]
 
 _PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}

@@ -10,13 +10,10 @@ import numpy as np
 from maatml.registry import Metric
 from maatml.stats import opaque
 from maatml.stats.counts import grouped_exposure, grouped_rate, independent, wilson
-from maatml.stats.power import rows_needed
 from maatml.stats.sampling import Design, Floats, Interval, Sampling, Uncertainty, normal_quantile
 from maatml.stats.scorers import Computed, Scorer
 from maatml.stats.statistic import UNIT, Ratio, Statistic
 from maatml.stats.studentised import studentised_interval
-
-__all__ = ["Estimate", "Sampling", "Uncertainty", "difference", "estimate", "rows_needed", "tallies"]
 
 
 @dataclass(frozen=True)

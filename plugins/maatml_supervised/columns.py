@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Self
-from unicodedata import normalize
 
 import numpy as np
 
@@ -77,7 +76,7 @@ def _meaning(text: str | None) -> float | str:
     try:
         number = as_number(text)
     except ValueError:
-        return normalize("NFC", text or _MISSING)
+        return text or _MISSING
     return _MISSING if number is None else number
 
 

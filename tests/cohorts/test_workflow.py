@@ -167,7 +167,11 @@ def test_a_later_tag_adds_coverage_and_leaves_the_estimate(shop):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("t.yaml", "week1-007: [no, 0123]"), ("t.csv", "Sample_ID;Tags\nweek1-007;no\nweek1-007;0123\n")],
+    [
+        ("t.yaml", "week1-007: [no, 0123]"),
+        ("t.csv", "Sample_ID;Tags\nweek1-007;no\nweek1-007;0123\n"),
+        ("t.json", '[{"sample_id": "week1-007", "tags": ["no", "0123"]}]'),
+    ],
 )
 def test_tags_may_be_yaml_or_a_table(shop, name, text):
     Path(name).write_text(text)

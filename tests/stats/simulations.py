@@ -6,7 +6,9 @@ from itertools import product
 import numpy as np
 
 from maatml.stats import rate_interval
-from maatml.stats.estimates import Sampling, Uncertainty, difference, estimate, rows_needed
+from maatml.stats.estimates import difference, estimate
+from maatml.stats.power import rows_needed
+from maatml.stats.sampling import Sampling, Uncertainty
 from maatml.stats.scorers import Scores, Tally
 from tests.stats.populations import ALARMS, alarms, binary, plugin, regression
 

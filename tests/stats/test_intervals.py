@@ -13,8 +13,9 @@ from statsmodels.stats.rates import confint_poisson
 
 from maatml.registry import Metric
 from maatml.stats import rate_interval
-from maatml.stats.estimates import Sampling, Uncertainty, difference, estimate, rows_needed
-from maatml.stats.sampling import student_quantile
+from maatml.stats.estimates import difference, estimate
+from maatml.stats.power import rows_needed
+from maatml.stats.sampling import Sampling, Uncertainty, student_quantile
 from maatml.stats.scorers import Binary, Computed, Multiclass, Regression, Scores, Tally
 from tests.stats import populations
 

@@ -9,7 +9,8 @@ from sklearn import metrics as sk
 
 from maatml.registry import Metric
 from maatml.stats.cuts import sweep
-from maatml.stats.estimates import Sampling, Uncertainty, estimate, tallies
+from maatml.stats.estimates import estimate, tallies
+from maatml.stats.sampling import Sampling, Uncertainty
 from maatml.stats.scorers import Binary, Computed, Labels, Multiclass, Regression, Scores, Tally
 from maatml.stats.statistic import Ratio
 

@@ -3,8 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from maatml.engine.job import Fitted, Job
 from maatml.engine.prediction import predict
-from maatml.engine.training import Fitted, Job, fit
+from maatml.engine.training import fit
 from maatml.plan.execution import Logger, Trainer
 from maatml.plan.plugins import load_plugins
 from maatml.registry import Decoding, Predictor, Task, as_text
