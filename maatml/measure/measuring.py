@@ -56,6 +56,8 @@ def measurement(
 ) -> Measurement:
     """The metrics of all rows, or of a `part`: a slice's field and value, and its rows."""
     selector, rows = part or (None, None)
+    if rows is None and outcomes.weights is not None and not outcomes.weights.all():
+        rows = np.flatnonzero(outcomes.weights)  # A row of no weight is no evidence.
     sampling = outcomes.sampling(rows, cluster_by)
     size = len(outcomes) if rows is None else len(rows)
     groups = size if sampling.clusters is None else int(np.count_nonzero(np.bincount(sampling.clusters)))

@@ -120,7 +120,8 @@ def stored_outcomes(
 def cached_predictions(workspace: Workspace, report: Report) -> Predictions | None:
     name = report.subject and report.subject.predictions
     predictions = joined(read_chunks(workspace.evaluations.cache(name))) if name else None
-    return predictions if predictions and len(predictions.outputs) == report.rows else None
+    size = report.subject and workspace.corpus.populations[report.subject.split].rows
+    return predictions if predictions and len(predictions.outputs) == size else None
 
 
 def _check_fits(workspace: Workspace, run: Run) -> None:

@@ -14,7 +14,7 @@ def test_rows_of_no_weight_do_not_make_a_slice_large(tmp_path):
     steps.train(echo_folder(tmp_path, f"slices: [site]\ngates: {gates}", test_rows=rows))
     report = maatml("evaluate", tmp_path, "--gate", "--json", code=2).json
     sizes = {value: (it["rows"], it["suppressed"]) for value, it in report["slices"]["site"].items()}
-    assert (report["rows"], sizes) == (200, {"a": (100, False), "b": (2, True)})
+    assert (report["rows"], sizes) == (102, {"a": (100, False), "b": (2, True)})
     maatml("audit", tmp_path, "--recompute")
 
 
@@ -31,3 +31,9 @@ def test_counts_that_span_rows_take_a_weight_only_if_those_rows_share_it(tmp_pat
     )
     with_metrics(tmp_path, f"{{'__counts__': {{'hits': [{k}, {n}]}}}}", test_rows=rows)
     assert steps.evaluate(tmp_path).metrics["hits"] == pytest.approx(expected)
+
+
+def test_rows_of_no_weight_meet_no_minimum_of_a_run(tmp_path):
+    rows = [row | {"sample_weight": int(n < 10)} for n, row in enumerate(scored_rows("test", 200))]
+    echo_folder(tmp_path, "gates: {brier: {max: 1}}", rest="quality_gate: {min_samples: 100}", test_rows=rows)
+    assert [rule.status for rule in steps.run(tmp_path).gates.rules] == ["pass", "investigate"]

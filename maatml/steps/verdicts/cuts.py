@@ -66,7 +66,7 @@ class Cuts:
         if self.stored.prediction is None:
             predictor = Inference(self.workspace, self.run).predictor
             predictions = Predictions(list(predictor.rescore(scoring.scored(predictions, None), threshold)))
-            if len(predictions.outputs) != self.report.rows:
+            if len(predictions.outputs) != len(self.stored):
                 raise refuse(f"{type(predictor).__name__}.rescore must give one output for each row")
         return scoring.outcomes(predictions, threshold, bounded)
 
