@@ -1,9 +1,20 @@
-"""Giving free memory back. glibc keeps the gaps between a step's activations, and they add up."""
+"""Steering glibc's heap while training on a CPU. A step frees and takes again hundreds of megabytes."""
 
 import ctypes
 import platform
 
+_LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
+
+def hold_heap() -> None:
+    """Keep freed memory for the next step. Having the kernel map it anew took a fifth of each."""
+    if _LIBC:
+        _LIBC.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+        _LIBC.mallopt(_MMAP_THRESHOLD, 32 << 20)
+
 
 def trim_heap() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    """Give free memory back: the gaps between activations add up."""
+    if _LIBC:
+        _LIBC.malloc_trim(0)

@@ -14,7 +14,7 @@ from maatml.engine.learner import Learner
 from maatml.engine.pretrained import Source, hushed, recompute_activations
 from maatml.registry import Row, Task, log, refuse
 from maatml_language.decoder import Example
-from maatml_language.heap import trim_heap
+from maatml_language.heap import hold_heap, trim_heap
 from maatml_language.linear import narrow_frozen_weights, use_onednn
 from maatml_language.pretrained import DTYPES, language_model
 from maatml_language.settings import LanguageTraining
@@ -22,7 +22,7 @@ from maatml_language.weights import BASE, Adapter, Card, save_whole
 from maatml_language.wording import ChatWording, Wording
 
 _SHORTEST_ANSWER_LIMIT = 16
-_BATCHES_BETWEEN_TRIMS = 4
+_BATCHES_BETWEEN_TRIMS = 16
 
 
 class LanguageLearner(Learner):
@@ -102,6 +102,8 @@ class LanguageLearner(Learner):
                 fix="Train a new run. training.revision holds a hub model at one commit.",
             )
         narrow_frozen_weights(self.model)
+        if self.device.type == "cpu":
+            hold_heap()
 
     def on_train_batch_start(self, _batch: Any, index: int) -> None:
         if self.device.type == "cpu" and index % _BATCHES_BETWEEN_TRIMS == 0:
@@ -115,6 +117,7 @@ class LanguageLearner(Learner):
             self.save_final(folder)
 
     def save_final(self, folder: Path) -> None:
+        trim_heap()
         adapter = self.adapter
         if adapter and self.task.training.lora.save_mode == "adapter":
             self._save_adapter(adapter, folder)

@@ -17,8 +17,11 @@ def run(bench: Bench) -> Iterator[Comparison]:
     for name, has_system in (("router", True), ("router with no system prompt", False)):
         ours, peers = (_folder(bench, owner, has_system) for owner in ("ours", "peer"))
         bench.time(bench.ours("prepare", ours), bench.peer("prepare", peers), repeat=1)
-        training = bench.time(
-            bench.ours("train", ours), bench.peer("train", peers).clearing(peers / "output" / "cache")
+        # The peer keeps the checkpoint's bf16 though the folder says fp32, so we are timed in both.
+        in_bf16, *training = bench.time(
+            bench.ours("train", ours, "training.precision=bf16"),
+            bench.ours("train", ours),
+            bench.peer("train", peers).clearing(peers / "output" / "cache"),
         )
         evaluating = bench.time(
             bench.ours("evaluate", ours, "--no-cache"),
@@ -28,6 +31,7 @@ def run(bench: Bench) -> Iterator[Comparison]:
         against = f"{PEER} ({_peers_exact_match(peers):.3f})"
         work = f"{name} (exact match {_our_exact_match(ours):.3f})"
         yield Comparison(f"train, {work}", training[0], training[1], against)
+        yield Comparison(f"train in bf16, {name}", in_bf16, training[1])
         yield Comparison(f"evaluate, {work}", evaluating[0], evaluating[1], against)
 
 
