@@ -38,7 +38,16 @@ class Outlets:
     def _publish(self, decisions: Mapping[str, Decision], view: Sequence[Block]) -> None:
         # The answer leads, whether the view has its own or the decisions give it.
         banners = [block for block in view if isinstance(block, Banner)]
-        blocks = [banners[-1] if banners else _banner(decisions), *(it for it in view if it not in banners)]
+        banner = banners[-1] if banners else _banner(decisions)
+        if not banner.details:
+            met = [
+                it.reason
+                for part in decisions.values()
+                for it in part.rules
+                if it.bound and it.tier == "blocking"
+            ]
+            banner = replace(banner, details=met)
+        blocks = [banner, *(it for it in view if it not in banners)]
         if self.junit:
             write_atomically(self.junit, as_junit(self.command, decisions).encode())
         if self.summary:

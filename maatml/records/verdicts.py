@@ -7,6 +7,7 @@ from maatml.records.decisions import Decision, GateDecision
 from maatml.records.journal import Journal
 from maatml.records.measurements import Interval
 from maatml.records.output import Output
+from maatml.records.seals import Sealed
 
 
 class Change(Part):
@@ -34,7 +35,7 @@ class Delta(Decision):
     changes: tuple[Change, ...] = ()
 
 
-class Verdict(Record):
+class Verdict(Sealed):
     schema_version: Literal["verdict/v1"] = "verdict/v1"
     created: str
     ship: bool

@@ -29,7 +29,7 @@ def as_data_url(chart: Chart) -> str:
         # The browser draws the text, so it matters not which letters matplotlib's own font lacks.
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(7.5, 3))
-        axes = figure.add_axes((0.09, 0.17, 0.6, 0.78))
+        axes = figure.add_axes((0.12, 0.17, 0.6, 0.78))
         lines = [
             axes.plot(*zip(*it.points, strict=True), _STROKES[it.style])[0]
             for it in chart.series

@@ -13,7 +13,9 @@ def rulings_view(decision: Decision, noun: str = "rule") -> View:
     if limits := [ruling for ruling in decision.rules if ruling.bound]:
         yield Table((noun, "value", "k/n", "interval", "limit", "verdict"), [*map(_row, limits)])
     for ruling in decision.rules:
-        is_routine = ruling.status == "pass" and ruling.name.startswith("pathology:")
+        is_routine = ruling.name.startswith("pathology:") and (
+            ruling.status == "pass" or "no_pathology" in decision.failed
+        )
         if not (ruling.bound or is_routine or ruling.reason in decision.reasons):
             verdict = _verdict(ruling)
             tone = "quiet" if ruling.status == "pass" else verdict.tone
@@ -60,6 +62,8 @@ def verdict_parts_view(verdict: Verdict) -> View:
                 if ids:
                     rest = ", ..." if len(ids) > _IDS_SHOWN else ""
                     yield Text(f"{change.label} is {side} on {', '.join(ids[:_IDS_SHOWN])}{rest}", "quiet")
+        if any(change.better_ids or change.worse_ids for change, _ in pairs):
+            yield Text("The rows with these ids are in output/prepared/test.jsonl.", "quiet")
     if verdict.baseline or verdict.population.advisory_failed:
         yield from _titled("Population", rulings_view(verdict.population))
 

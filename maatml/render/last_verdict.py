@@ -7,17 +7,11 @@ from maatml.records.decisions import Ruling
 from maatml.records.dossier import Dossier
 from maatml.records.reports import Report
 from maatml.records.verdicts import Verdict
-from maatml.render.blocks import (
-    Banner,
-    Text,
-    View,
-    counted,
-    moment,
-)
+from maatml.render.blocks import Banner, Text, View, counted, moment
 from maatml.render.decisions import rulings_view, verdict_banner, verdict_parts_view
 
 _HISTORY = (
-    "Each verdict here is as it was recorded, under the rules of its time. `maatml ship-check` gives today's."
+    "Each verdict here is as it was recorded, under the rules of its time. A new ship check gives today's."
 )
 
 
@@ -25,7 +19,9 @@ def last_verdict_view(dossier: Dossier) -> View:
     """A later pass of the same evidence does not displace a ship check."""
     verdict = dossier.verdicts[-1] if dossier.verdicts else None
     judged = max(filter(_is_release_judgement, dossier.reports), key=lambda it: it.created, default=None)
-    if verdict and not (judged and _displaces(judged, verdict)):
+    if verdict and verdict.edited:
+        yield Banner("NO VERDICT", "investigate", ["The last ship check was edited after it was written."])
+    elif verdict and not (judged and _displaces(judged, verdict)):
         about = f"Run {verdict.candidate}" + (f" against {verdict.baseline}" if verdict.baseline else "")
         banner, met = verdict_banner(verdict), _met(verdict.absolute.rules) if verdict.ship else []
         yield replace(banner, details=[*met, *banner.details, f"{about}, checked {moment(verdict.created)}."])

@@ -7,7 +7,19 @@ from maatml.records.derivations import Sweep
 from maatml.records.dossier import RunFile
 from maatml.records.environment import Environment
 from maatml.records.reports import Report
-from maatml.render.blocks import ABSENT, Chart, Heading, Series, Table, Text, View, moment, number, setting
+from maatml.render.blocks import (
+    ABSENT,
+    Banner,
+    Chart,
+    Heading,
+    Series,
+    Table,
+    Text,
+    View,
+    moment,
+    number,
+    setting,
+)
 from maatml.render.decisions import rulings_view, status_view
 from maatml.render.derivations import sweep_view
 from maatml.render.reports import report_view
@@ -26,7 +38,7 @@ def run_file_view(file: RunFile) -> View:
         "selected by": run.selection and f"{run.selection.metric} on val: {_scores(run.selection.scores)}",
         "plan": setting(run.plan_hash),
         "corpus lock": setting(run.corpus_lock),
-        **{name: setting(value) for name, value in run.facts.items()},
+        **{name: number(it) if isinstance(it, float) else setting(it) for name, it in run.facts.items()},
         "environment": _environment(run.environment),
     }
     yield Table(("fact", "value"), [(name, fact) for name, fact in facts.items() if fact])
@@ -56,7 +68,15 @@ def _report(name: str, report: Report, same_as: str | None) -> View:
 
 
 def _nested(view: View) -> View:
-    return (replace(block, level=2) if isinstance(block, Heading) else block for block in view)
+    """Under a run's heading. A verdict there is history, and must not look like the one that leads."""
+    for block in view:
+        if isinstance(block, Banner):
+            yield Text(
+                ": ".join(filter(None, [f"Judged then as {block.text}", "; ".join(block.details)])),
+                block.tone,
+            )
+        else:
+            yield replace(block, level=2) if isinstance(block, Heading) else block
 
 
 def _sweep_chart(sweep: Sweep) -> View:

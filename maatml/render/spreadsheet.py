@@ -9,6 +9,7 @@ from maatml.records.decisions import Decision
 from maatml.records.dossier import Dossier
 from maatml.records.measurements import Count, Interval
 from maatml.records.reports import Report
+from maatml.records.verdicts import Verdict
 
 COLUMNS = (
     "kind", "run", "when", "record", "split", "slice", "name", "value", "k", "n", "lower", "upper",
@@ -85,6 +86,16 @@ def _lines(dossier: Dossier) -> Iterator[Line]:
             "status": "SHIP" if verdict.ship else "DO NOT SHIP",
             "detail": "; ".join(verdict.reasons),
         }
+        yield from (about | line for line in _verdict_lines(verdict))
+
+
+def _verdict_lines(verdict: Verdict) -> Iterator[Line]:
+    for part in filter(None, (verdict.absolute, verdict.delta, verdict.population)):
+        yield from (line | {"kind": "ship-check rule"} for line in _ruling_lines(part))
+    for change in verdict.delta.changes if verdict.delta else ():
+        flips = "" if change.better is None else f"{change.better} rows better, {change.worse} worse"
+        line = {"kind": "difference", "name": change.label, "value": change.difference, "detail": flips}
+        yield line | _support(None, change.interval)
 
 
 def _report_lines(report: Report) -> Iterator[Line]:
@@ -98,6 +109,10 @@ def _report_lines(report: Report) -> Iterator[Line]:
         for name, value in part.metrics.items():
             support = _support(part.counts.get(name), part.intervals.get(name))
             yield about | {"name": name, "value": value} | support
+    yield from ({"kind": "constant", "name": name, "value": it} for name, it in report.constant.items())
+    yield from (
+        {"kind": "flag", "name": name, "k": k, "n": report.rows} for name, k in report.extras.flags.items()
+    )
     for pathology in report.pathologies:
         yield {"kind": "pathology", "name": pathology.name, "detail": pathology.detail}
     if report.gates:

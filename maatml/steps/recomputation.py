@@ -16,6 +16,7 @@ from maatml.records.audits import Check
 from maatml.records.decisions import Decision
 from maatml.records.output import Output
 from maatml.records.reports import Report
+from maatml.records.verdicts import recorded_verdicts
 from maatml.steps.policies.receipts import outcomes_beside
 
 _MEASURED = {
@@ -40,8 +41,12 @@ def recompute_reports(path: Path) -> Iterator[Check]:
                 detail = f"{name}: {listing(faults, 4)}"
                 yield Check(name="recompute", status="fail", detail=detail, fix="Evaluate again.")
             advance(1)
+    for verdict in () if is_report else recorded_verdicts(Output(path)).read():
+        if verdict.edited:
+            failed, detail = True, f"the ship check of {verdict.created} was edited after it was written"
+            yield Check(name="recompute", status="fail", detail=detail, fix="Restore output/verdicts.jsonl.")
     if not failed:
-        detail = f"all {len(files):,} Reports follow from their rows"
+        detail = f"each Report follows from its rows (files checked: {len(files):,})"
         yield Check(name="recompute", status="pass", detail=detail)
 
 
@@ -73,7 +78,8 @@ def _misjudged(decision: Decision, fresh: Report) -> Iterator[str]:
             reading = read_metric(fresh, ruling.metric, slice_of(ruling.name))
             again = rule_on(Limit(ruling.name, reading.value, ruling.bound, ruling.threshold, reading.doubt))
             if again.status != ruling.status or not _agree(again.observed, ruling.observed):
-                yield f"the gate {ruling.name} is recorded as {ruling.status}, but {again.reason}"
+                recorded = f"the gate {ruling.name} is recorded as {ruling.status} at {ruling.observed}"
+                yield f"{recorded}, but by the rows {again.reason}"
     if decide(decision.rules).status != decision.status:
         yield f"its verdict, {decision.status}, does not follow from its rules"
 

@@ -216,9 +216,10 @@ def test_init_on_a_spreadsheet_as_people_keep_one(tmp_path):
     dataset = steps.plan(tmp_path / "m").plan["dataset"]
     assert (dataset["request_field"], dataset["features"], dataset["group_by"]) == (
         None,
-        ["day", "amount"],
+        ["amount"],
         "amount",
     )
+    assert any("'day', as it holds dates" in note for note in started.notes)
     assert any("not on line 9" in note for note in started.notes)
 
     for last, words in (({"late": "Total"}, "totals"), ({"late": ""}, "has no 'late'")):

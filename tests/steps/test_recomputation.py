@@ -5,7 +5,7 @@ import pytest
 from maatml import steps
 from maatml.records.seals import checksum_of
 from tests.steps.scenes import with_metrics
-from tests.support import maatml, write_rows
+from tests.support import edit, maatml, write_rows
 
 
 def forge(path, change):
@@ -22,7 +22,7 @@ def test_every_report_follows_from_its_rows_without_the_model(tmp_path):
     steps.ship_check(tmp_path, replay=True)
     reports = len(list(tmp_path.glob("output/eval/**/*.json")))
     assert reports > 4
-    assert f"all {reports} Reports" in maatml("audit", tmp_path, "--recompute").out
+    assert f"files checked: {reports})" in maatml("audit", tmp_path, "--recompute").out
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,11 @@ def test_a_receipt_can_be_recomputed_alone(tmp_path):
     maatml("audit", receipt, "--recompute")
     forge(receipt, lambda report: report["metrics"].update(rmse=0.1))
     maatml("audit", receipt, "--recompute", code=1)
+
+
+def test_an_edited_ship_check_is_a_finding_and_leads_no_report(folder):
+    edit(folder, "accuracy: 0.8", "accuracy: 0.999")
+    steps.ship_check(folder)
+    edit(folder / "output/verdicts.jsonl", '"ship":false', '"ship":true')
+    assert "ship check" in maatml("audit", folder, "--recompute", code=1).out
+    assert "**NO VERDICT**" in (folder / steps.report(folder).path).read_text()

@@ -296,3 +296,17 @@ def test_blind_rows_stay_spent_through_small_edits(folder, rows, code):
     write_rows(folder / "blind.jsonl", rows)
     steps.prepare(folder)
     maatml("evaluate", folder, "--blind", code=code)
+
+
+@pytest.mark.parametrize("has_shipped", [True, False])
+def test_leaving_out_the_baseline_does_not_undo_a_regression(tmp_path, has_shipped):
+    candidate, baseline = pair(tmp_path, 100, (6, 3), "{accuracy: 0.5}")
+    if has_shipped:
+        steps.export(tmp_path, baseline)
+    assert "one row may be lost" in maatml("ship-check", tmp_path, candidate, baseline, code=1).out
+    assert (
+        f"refused against run {baseline}" in maatml("ship-check", tmp_path, candidate, code=has_shipped).out
+    )
+    maatml("export", tmp_path, "--run", candidate, code=2 * has_shipped)
+    maatml("ship-check", tmp_path, candidate, baseline, "--max-regression", "0.05")
+    assert not steps.export(tmp_path, candidate).manifest.gates.advisory_failed

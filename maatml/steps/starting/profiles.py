@@ -15,7 +15,8 @@ _ENTITY = re.compile(
     r"(^|\W|_)(subject|patient|participant|user|customer|account|speaker|author|session|device|camera|clip"
     r"|family|group|conversation|thread|household)(\W|_)*(id|no|number|key|name)?$"
 )
-
+_DRESSED = re.compile(r"[-(]?[$\u20ac\u00a3\u00a5] ?-?\d[\d,.]*\)?|-?\d[\d,. ]*[$\u20ac\u00a3\u00a5%]")
+_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[^\W\d]{3,9})[-/. ]\d{1,4}\b.*")
 
 # Some scripts put no spaces between words, so length in letters beyond Latin counts too.
 _WORDY = re.compile(r"[^\W\d]{2}.*\s.*[^\W\d]{3}|[\u0e00-\ud7ff]{4}")
@@ -61,6 +62,14 @@ class Profile:
         wordy = sum(bool(_WORDY.search(text)) for text in self.counts)
         is_varied = len(self.counts) > min(50, len(self.texts) / 4) or self.length > 30
         return not self.is_numeric and is_varied and wordy > len(self.counts) / 2
+
+    @property
+    def disguised(self) -> str | None:
+        """What its cells are, if they are quantities that a model would take for mere labels."""
+        for pattern, kind in ((_DRESSED, "amounts with a currency or percent sign"), (_DATE, "dates")):
+            if sum(bool(pattern.fullmatch(text)) for text in self.counts) > 0.9 * len(self.counts):
+                return kind
+        return None
 
     @property
     def is_counter(self) -> bool:

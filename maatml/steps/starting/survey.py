@@ -115,6 +115,10 @@ def _place(found: Survey, column: Profile, gold: Profile) -> None:
         found.left_out[column.name] = "it holds lists or objects"
     elif distinct < 2 and filled in (0, found.rows):
         found.left_out[column.name] = "it never varies"
+    elif column.disguised and distinct > MAX_NUMERIC_CLASSES:
+        found.left_out[column.name] = (
+            f"it holds {column.disguised}, which a model can use only as plain numbers"
+        )
     elif column.names_rows or (not column.is_numeric and distinct > max(20, filled / 2)):
         found.left_out[column.name] = "nearly every row has a value of its own"
     elif found.text and found.classes and _follows_from(column, gold):

@@ -11,7 +11,7 @@ from maatml.plan.evaluation import slice_of
 from maatml.records.base import now
 from maatml.records.reports import Report
 from maatml.records.runs import LATEST, Run
-from maatml.records.verdicts import Change, Delta, Verdict, recorded_verdicts
+from maatml.records.verdicts import Change, Delta, Verdict, recorded_releases, recorded_verdicts
 from maatml.steps.assessment import stored_outcomes
 from maatml.steps.verdicts.baselines import baseline_evidence, replayed
 from maatml.steps.verdicts.evidence import current_evidence, objections
@@ -49,7 +49,7 @@ def ship_check(
     if report and earlier and population.passed and not against:
         report = beside_baseline(workspace, report, earlier, keep=not replay)
         delta = _delta(workspace, (report, earlier), max_regression)
-    absolute = clearance(workspace, run, report, against)
+    absolute = clearance(workspace, run, report, against, rival)
 
     parts = [absolute, *([delta] if delta else []), population]
     verdict = Verdict(
@@ -66,7 +66,7 @@ def ship_check(
         absolute=absolute,
         delta=delta,
         population=population,
-    )
+    ).sealed()
     recorded_verdicts(workspace.output).append(verdict)
     if verdict.ship and report:
         note_release(workspace, run, report)
@@ -137,6 +137,10 @@ def _notes(
 ) -> Iterator[str]:
     if rival is None:
         yield "There is no baseline, so this is judged as a first release."
+        if others := [
+            it.run_id for it in recorded_releases(workspace.output).read() if it.run_id != run.run_id
+        ]:
+            yield f"Run {others[-1]} has shipped from this folder. Name it as the baseline to compare."
     elif rival.run_id == run.run_id:
         yield "The candidate is the baseline: a run compared against itself shows nothing."
     elif rival.weights_hash == run.weights_hash:
