@@ -102,7 +102,7 @@ def _sweep_chart(sweep: Sweep) -> View:
 
 
 def _sources(lock: CorpusLock) -> View:
-    yield Heading("What it trained on", 2)
+    yield Heading("The files and licences behind its populations", 2)
     yield Table(
         ("file", "as", "rows", "sha256"),
         [(it.path, it.role, f"{it.rows:,}", it.sha256[:12]) for it in lock.inputs],

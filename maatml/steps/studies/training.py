@@ -10,7 +10,7 @@ from maatml.errors import refuse, suggest
 from maatml.plan.sweeps import split_launch
 from maatml.progress import log
 from maatml.records.base import now
-from maatml.records.files import is_held, locked
+from maatml.records.files import is_held, locked, staged_folder
 from maatml.records.runs import SEEDS, SWEEP, Run
 from maatml.records.studies import Study, spread_path
 from maatml.steps.drafting import draft_run
@@ -97,7 +97,8 @@ class _Study:
             first, *others = (workspace.output.run(run.run_id) for run in new.values())
             keep_seen(workspace.folder, workspace.plan.dataset, first)
             for directory in others:
-                shutil.copytree(first, directory)
+                with staged_folder(directory) as draft:
+                    shutil.copytree(first, draft, dirs_exist_ok=True)
             workspace.runs.add(*new.values())
         return [(run or new[number]).run_id for number, run in enumerate(runs)]
 

@@ -57,7 +57,10 @@ def spend_rules(workspace: Workspace, run: Run, evidence: Report) -> Iterator[Ru
     confirmed = any((it.kind, it.population) == ("confirmation", evidence.subject.rows) for it in own)
     # Once confirmed, a run answers for its budget at whatever threshold it would ship with.
     for rule in budget_rules(evidence, budget, noise="advisory") if budget else ():
-        yield rule if confirmed else replace(rule, tier="advisory")
+        if confirmed:
+            yield rule
+        elif budget and budget.metric in evidence.metrics:
+            yield replace(rule, tier="advisory")
     for spend in {(spend.kind, spend.population): spend for spend in own}.values():
         if spend.kind == "confirmation" and spend.population != evidence.subject.rows:
             continue
