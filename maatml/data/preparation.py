@@ -12,7 +12,7 @@ from maatml.data.dealing import HOME, POPULATIONS, TEST
 from maatml.data.fingerprints import digest_rows, distinct
 from maatml.data.identity import make_ids, refuse_repeated_ids
 from maatml.data.isolation import apply_pins, pin_names, straddlers
-from maatml.data.prepared import LOCK, split_file
+from maatml.data.prepared import split_file
 from maatml.data.problems import refuse_key
 from maatml.data.repeats import settle_repeats
 from maatml.data.sources import find_sources, locate
@@ -22,7 +22,7 @@ from maatml.errors import Refusal
 from maatml.plan.dataset import FAMILY, Dataset
 from maatml.records.corpus import Benchmark, CorpusLock, InputFile, PopulationLock
 from maatml.records.files import locked, staged_folder
-from maatml.records.output import Output
+from maatml.records.output import LOCK, Output
 
 
 def prepare(folder: Path, dataset: Dataset) -> CorpusLock:

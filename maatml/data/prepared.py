@@ -12,9 +12,7 @@ from maatml.errors import Problem, Refusal, refuse, suggest
 from maatml.plan.dataset import Dataset
 from maatml.records.corpus import CorpusLock
 from maatml.records.files import settled
-from maatml.records.output import Output
-
-LOCK = "corpus.lock.json"
+from maatml.records.output import LOCK, Output
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ import numpy as np
 from maatml.data.contents import Contents, contents_of
 from maatml.data.fingerprints import NOTHING, Hashes, among, distinct, hash_texts
 from maatml.data.json_lines import read_json_lines
-from maatml.data.prepared import LOCK, Population, current_lock, prepared_folder, split_file
+from maatml.data.prepared import Population, current_lock, prepared_folder, split_file
 from maatml.errors import refuse
 from maatml.plan.dataset import Dataset
 from maatml.records.corpus import CorpusLock
 from maatml.records.files import locked, staged_file
-from maatml.records.output import Output
+from maatml.records.output import LOCK, Output
 from maatml.task import MESSAGES
 
 SEEN = "seen.npz"

@@ -8,7 +8,7 @@ from maatml.records.corpus import CorpusLock
 from maatml.records.derivations import Sweep
 from maatml.records.evaluations import numbered
 from maatml.records.ledger import Look
-from maatml.records.output import Output
+from maatml.records.output import LEADERBOARD, Output
 from maatml.records.reports import Report
 from maatml.records.runs import Run, Runs, all_looks
 from maatml.records.studies import Leaderboard, SeedStudy, seed_studies
@@ -43,7 +43,7 @@ class Dossier:
             verdicts=recorded_verdicts(output).read(),
             looks=all_looks(output),
             studies=seed_studies(output),
-            leaderboards=list(map(Leaderboard.read, sorted(output.root.glob("studies/*/leaderboard.json")))),
+            leaderboards=[*map(Leaderboard.read, sorted(output.root.glob(f"studies/*/{LEADERBOARD}")))],
         )
 
     @property

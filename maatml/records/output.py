@@ -6,6 +6,9 @@ from pathlib import Path
 
 from maatml.records.files import locked
 
+LOCK = "corpus.lock.json"
+LEADERBOARD = "leaderboard.json"
+
 
 @dataclass(frozen=True)
 class Output:
@@ -47,7 +50,7 @@ class Output:
 
     def corpus_lock(self, run_id: str) -> Path:
         """The lock that the run trained on."""
-        return self.run(run_id) / "corpus.lock.json"
+        return self.run(run_id) / LOCK
 
     def training_lock(self, run_id: str) -> Path:
         """Held for as long as the run trains, which tells a live run from a killed one."""

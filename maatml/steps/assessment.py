@@ -1,6 +1,7 @@
 """Measuring one set of weights on one population. It judges nothing."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from maatml.cells import as_text
@@ -47,9 +48,13 @@ class Assessment:
         self.scoring = Scoring(workspace.compiled, _thinned(whole, self.limit), run.constant)
         self.inference = Inference(workspace, run)
 
-    def subject(self, weights: Path | None = None) -> Subject:
+    @cached_property
+    def subject(self) -> Subject:
+        """That of the run's selected weights."""
+        return self._subject_of(self.workspace.weights(self.run))
+
+    def _subject_of(self, weights: Path) -> Subject:
         workspace, run, population = self.workspace, self.run, self.scoring.population
-        weights = weights or workspace.weights(run)
         caches = workspace.plan.evaluation.cache_predictions if self.cache is None else self.cache
         return Subject(
             run_id=run.run_id,
@@ -66,9 +71,9 @@ class Assessment:
             predictions=self.inference.cache_name(weights, population) if caches else None,
         )
 
-    def report(self, weights: Path | None = None, method: Method | None = None) -> Report:
+    def report(self, weights: Path | None = None) -> Report:
         """Of the run's selected weights, or of a checkpoint's."""
-        workspace, subject = self.workspace, self.subject(weights)
+        workspace, subject = self.workspace, self._subject_of(weights) if weights else self.subject
         weights = weights or workspace.weights(self.run)
         predictions = self.inference.predictions(weights, self.scoring.population, subject.predictions)
         outcomes = self.scoring.outcomes(predictions, workspace.plan.evaluation.score_threshold)
@@ -80,7 +85,7 @@ class Assessment:
             environment=describe_environment(workspace.folder, self.inference.torch),
         )
         digest = store_outcomes(outcomes, workspace.evaluations.outcomes)
-        method, privacy = method or Method(), Privacy()
+        method, privacy = Method(), Privacy()
         if self.split == "test" and self.limit is None and is_audited(workspace, self.run):
             members = self._training_outcomes(weights, is_cached=subject.predictions is not None)
             privacy = Privacy(audit=audit_membership(members, outcomes, method.confidence_level))

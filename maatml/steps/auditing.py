@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
-from maatml.data.prepared import LOCK, prepared_folder, read_lock, staleness
+from maatml.data.prepared import prepared_folder, read_lock, staleness
 from maatml.data.recheck import recheck
 from maatml.data.sources import find_sources, locate
 from maatml.errors import Refusal, listing, refuse
 from maatml.records.audits import Audit, Check
 from maatml.records.corpus import CorpusLock
+from maatml.records.output import LOCK
 from maatml.steps.workspace import Folder, Workspace
 
 _LITTLE_SPACE = 1 << 30

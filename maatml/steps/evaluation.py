@@ -60,18 +60,18 @@ def evaluate(
     if blind:
         _check_frozen(workspace, found)
     assessment = Assessment(workspace, found, "blind" if blind else split, limit, cache)
-    if mismatch := other_benchmark(workspace, assessment.subject()):
+    if mismatch := other_benchmark(workspace, assessment.subject):
         if strict_population:
             raise refuse(mismatch, fix="Derive them again with `maatml gates derive --write`.")
         log.warning(mismatch)
     if gate or blind:
-        check_evidence(assessment.subject())
+        check_evidence(assessment.subject)
     return conclude(assessment, Occasion(gate or blind, "blind" if blind else "look", force))
 
 
 def conclude(assessment: Assessment, occasion: Occasion) -> Report:
     """Log the look, measure, judge, and keep the Report."""
-    workspace, subject = assessment.workspace, assessment.subject()
+    workspace, subject = assessment.workspace, assessment.subject
     is_held_out = subject.split in ("test", "blind")
     look = begin_look(workspace, subject, occasion.look, occasion.force) if is_held_out else None
     report = assessment.report()

@@ -69,7 +69,7 @@ def _gated_report(workspace: Workspace, trained: Run) -> Report:
     report, objections = current_evidence(workspace, trained)
     if report is None or objections:
         assessment = Assessment(workspace, trained, "test")
-        check_evidence(assessment.subject())
+        check_evidence(assessment.subject)
         report = conclude(assessment, Occasion(gated=True))
     elif (decision := judge_gates(workspace, report)) != report.gates:
         report = report.model_copy(update={"gates": decision, "created": now()})

@@ -13,6 +13,7 @@ from maatml.plan.compiler import compile_plan
 from maatml.plan.overrides import spell
 from maatml.plan.schema import Plan
 from maatml.plan.sweeps import refuse_launch
+from maatml.plan.tree import dotted
 from maatml.records.corpus import CorpusLock
 from maatml.records.evaluations import Evaluations
 from maatml.records.ledger import Ledger
@@ -54,9 +55,8 @@ class Workspace:
         """The same folder, with its threshold overridden if that differs."""
         if threshold == self.plan.evaluation.score_threshold:
             return self
-        override = f"{'.'.join(self.compiled.threshold_key)}={spell(threshold)}"
-        compiled = compile_plan(self.folder, [*self.compiled.overrides, override])
-        return Workspace(compiled, self._populations, self._digests)
+        override = f"{dotted(self.compiled.threshold_key)}={spell(threshold)}"
+        return self.under(compile_plan(self.folder, [*self.compiled.overrides, override]))
 
     @cached_property
     def corpus(self) -> CorpusLock:

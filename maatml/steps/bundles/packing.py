@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from maatml.data.prepared import LOCK
 from maatml.data.seen import SEEN
 from maatml.errors import refuse
 from maatml.measure.storage import outcomes_path
@@ -12,7 +11,7 @@ from maatml.records.bundles import REPORTS, Bundle, Packed, place_of
 from maatml.records.derivations import written_floors
 from maatml.records.evaluations import Evaluations, numbered
 from maatml.records.ledger import Look
-from maatml.records.output import Output
+from maatml.records.output import LOCK, Output
 from maatml.records.reports import Report
 from maatml.records.runs import LATEST, Run, Runs, all_looks
 from maatml.records.signatures import sign_digest

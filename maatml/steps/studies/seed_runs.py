@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from maatml.errors import listing, refuse
-from maatml.records.output import Output
+from maatml.records.output import LEADERBOARD, Output
 from maatml.records.runs import Runs
 from maatml.records.studies import SeedStudy, seed_studies
 from maatml.steps.history import recorded_output
@@ -15,7 +15,7 @@ def seed_runs(folder: Path | str, spread: Path | str) -> list[str]:
     output = recorded_output(folder)
     places = (Path(spread), output.folder / spread, output.seeds / spread)
     path = next(filter(Path.is_file, places), places[0])
-    if path.name == "leaderboard.json":
+    if path.name == LEADERBOARD:
         fix = "Put the winner's settings into model.yml, and run `maatml train --seeds N`."
         raise refuse("a sweep is measured on val, so it supports no floor", file=path, fix=fix)
     study = SeedStudy.read(path)

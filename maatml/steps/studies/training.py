@@ -11,6 +11,7 @@ from maatml.plan.sweeps import split_launch
 from maatml.progress import log
 from maatml.records.base import now
 from maatml.records.files import is_held, locked, staged_folder
+from maatml.records.output import LEADERBOARD
 from maatml.records.runs import SEEDS, SWEEP, Run
 from maatml.records.studies import Study, spread_path
 from maatml.steps.drafting import draft_run
@@ -156,7 +157,7 @@ class _Study:
         spread = leaderboard = None
         if self.design.is_sweep:
             leaderboard = leaderboard_of(*findings)
-            path = output.study(self.id) / "leaderboard.json"
+            path = output.study(self.id) / LEADERBOARD
             leaderboard.write(path)
         else:
             spread = spread_of(*findings)

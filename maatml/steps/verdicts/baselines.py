@@ -52,4 +52,4 @@ def _as_trained(workspace: Workspace, run: Run) -> Workspace:
         compiled.wiring, architecture=architecture, predictor_name=name, predictor=registry.predictors[name]
     )
     plan = compiled.plan.model_copy(update={"architecture": run.architecture})
-    return Workspace(replace(compiled, plan=plan, wiring=wiring))
+    return workspace.under(replace(compiled, plan=plan, wiring=wiring))

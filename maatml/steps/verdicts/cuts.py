@@ -1,6 +1,7 @@
 """A run's metrics on val at each threshold, from what an evaluation stored. No model runs."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from maatml.progress import track
 from maatml.records.measurements import Measurement
 from maatml.records.reports import Method, Report
 from maatml.records.runs import Run
-from maatml.registry import Predictions
+from maatml.registry import Predictions, Predictor
 from maatml.stats import cuts, scorers
 from maatml.steps.assessment import cached_predictions, stored_outcomes
 from maatml.steps.inference import Inference
@@ -64,11 +65,15 @@ class Cuts:
             return replace(self.stored, threshold=threshold)
         scoring, predictions = self.rescoring
         if self.stored.prediction is None:
-            predictor = Inference(self.workspace, self.run).predictor
+            predictor = self._predictor
             predictions = Predictions(list(predictor.rescore(scoring.scored(predictions, None), threshold)))
             if len(predictions.outputs) != len(self.stored):
                 raise refuse(f"{type(predictor).__name__}.rescore must give one output for each row")
         return scoring.outcomes(predictions, threshold, bounded)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Inference(self.workspace, self.run).predictor
 
     def _from_cache(self) -> tuple[Scoring, Predictions]:
         if (predictions := cached_predictions(self.workspace, self.report)) is None:

@@ -133,7 +133,7 @@ def _val_report(workspace: Workspace, run: Run) -> Report:
 
 def _confirm(workspace: Workspace, run: Run) -> Decision:
     assessment = Assessment(workspace, run, "test")
-    check_evidence(assessment.subject(), excused=[dotted(workspace.compiled.threshold_key)])
+    check_evidence(assessment.subject, excused=[dotted(workspace.compiled.threshold_key)])
     budget = workspace.plan.evaluation.operating_point.budget
     occasion = Occasion(gated=True, look="confirmation", budget=budget)
     decision = conclude(assessment, occasion).gates
