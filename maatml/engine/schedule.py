@@ -48,8 +48,10 @@ class Schedule:
         return step * parts // self.steps > (step - 1) * parts // self.steps
 
     def validates(self, step: int) -> bool:
-        every = self.training.eval_steps
-        return step == self.steps or (step % every == 0 if every else self.saves(step))
+        if every := self.training.eval_steps:
+            return step == self.steps or step % every == 0
+        # Within the first epoch the training loss is itself a loss on unseen rows.
+        return step == self.steps or (step >= self.steps_per_epoch and self.saves(step))
 
     def logs(self, step: int) -> bool:
         return step % self.training.logging_steps == 0 or self.saves(step) or self.validates(step)

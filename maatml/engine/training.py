@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
+import torch
 from lightning.pytorch.strategies import DDPStrategy
 
 from maatml.engine.batches import TrainBatches, ValBatches, seed_generators
@@ -12,7 +13,9 @@ from maatml.engine.course import Course
 from maatml.engine.devices import choose_devices
 from maatml.engine.job import Fitted, Job, Point
 from maatml.engine.learner import Learner
+from maatml.engine.leftovers import clear_leftovers, note_if_large
 from maatml.engine.loggers import open_logger, require_logger
+from maatml.engine.products import fast_products
 from maatml.engine.quiet import quiet_trainer
 from maatml.engine.ranks import fit_on_ranks
 from maatml.engine.schedule import Schedule
@@ -39,6 +42,12 @@ def fit(job: Job) -> Fitted:
 def fit_rank(job: Job, rank: int, track: Track) -> Fitted:
     """One process's part in a run. The first writes every file."""
     devices = choose_devices(job.trainer)
+    clear_leftovers()
+    with fast_products(devices[rank]):
+        return _fit(job, devices, rank, track)
+
+
+def _fit(job: Job, devices: Sequence[torch.device], rank: int, track: Track) -> Fitted:
     seed_generators(devices[rank], job.task.training.seed)
     learner = _build(job)
     training = learner.task.training
@@ -75,6 +84,7 @@ def _build(job: Job) -> Learner:
         )
     if not any(parameter.requires_grad for parameter in learner.parameters()):
         raise refuse(f"the architecture '{name}' built a model with nothing to train")
+    note_if_large(learner)
     # A pretrained model loads in evaluation mode, and Lightning leaves it so.
     return learner.train()
 

@@ -1,17 +1,13 @@
 """Rows laid end to end, with their shared prefix once. Only attention needs to know where each one is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
-
-from maatml_language.remaking import remade
 
 ATTENTION = "maatml_sdpa"
 
@@ -27,15 +23,13 @@ def _attention(
     layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, *mask: Any, **options: Any
 ) -> tuple[Tensor, None]:
     layout: Layout | None = options.pop("layout", None)
-    count = options.pop("real_tokens", None)
     if layout is None:
         return sdpa_attention_forward(layer, query, key, value, *mask, **options)
     if any(options.get(extra) is not None for extra in ("softcap", "s_aux", "position_bias")):
         raise NotImplementedError("attention with capped scores, sinks or a bias")
-    states = [state.squeeze(0).transpose(0, 1)[:count] for state in (query, key, value)]
+    states = [state.squeeze(0).transpose(0, 1) for state in (query, key, value)]
     scale = options.get("scaling") or query.shape[-1] ** -0.5
-    attended = layout.attend(layer, states, scale, options.get("dropout", 0.0))
-    return F.pad(attended, (0, 0, 0, 0, 0, query.shape[2] - count))[None], None
+    return layout.attend(layer, states, scale, options.get("dropout", 0.0))[None], None
 
 
 AttentionInterface.register(ATTENTION, _attention)
@@ -45,22 +39,16 @@ AttentionMaskInterface.register(ATTENTION, sdpa_mask)
 def packed_logits(model: Any, ids: Tensor, positions: Tensor, wanted: Tensor, layout: Layout) -> Tensor:
     """The logits after the tokens that `wanted` indexes."""
     logits: Tensor = model(
-        input_ids=_rounded_up(ids)[None],
-        position_ids=_rounded_up(positions)[None],
+        input_ids=ids[None],
+        position_ids=positions[None],
         # Given four dimensions, transformers builds no mask of its own.
         attention_mask=ids.new_ones((1, 1, 1, 1), dtype=torch.bool),
         use_cache=False,
-        logits_to_keep=_rounded_up(wanted),
-        real_tokens=len(ids),
+        logits_to_keep=wanted,
         layout=layout,
+        wanted=wanted,  # For the last layer, which does not get `logits_to_keep`.
     ).logits
-    return logits.squeeze(0)[: len(wanted)]
-
-
-def _rounded_up(tokens: Tensor) -> Tensor:
-    """To one of a few lengths: each new one costs oneDNN its own kernels, and the heap its own gaps."""
-    step = 1 << max(len(tokens).bit_length() - 4, 0)
-    return F.pad(tokens, (0, -len(tokens) % step))
+    return logits.squeeze(0)
 
 
 def shared_length(prompts: Sequence[Tokens]) -> int:
@@ -83,55 +71,38 @@ class Grid:
         filled = (torch.arange(self.width) < counts[:, None]).flatten()
         self.cells = filled.nonzero().squeeze(1).to(device)
         # A spare cell repeats a token. It stands after all of its row, so nothing attends to it.
-        self.tokens = (filled.cumsum(0) - 1).clamp(min=0).to(device)
+        self._tokens = (filled.cumsum(0) - 1).clamp(min=0).to(device)
+        self._indices: dict[int, tuple[Tensor, Tensor]] = {}
 
-    def spread(self, states: Tensor) -> Tensor:
-        """From (token, head, feature) to (row, column, head, feature)."""
-        return states.index_select(0, self.tokens).view(self.rows, self.width, *states.shape[1:])
+    def spread(self, states: Tensor, key_heads: int) -> Tensor:
+        """From (token, head, feature) to (row, key head, column, feature).
 
-    def spread_queries(self, queries: Tensor, key_heads: int) -> Tensor:
-        """As (row, key head, query, feature): the heads that share a key head count as further queries."""
-        return torch.unflatten(self.spread(queries), 2, (key_heads, -1)).transpose(1, 2).flatten(2, 3)
+        The heads that share a key head count as further columns.
+        """
+        cells = states.reshape(len(states) * key_heads, -1).index_select(0, self._moves(key_heads)[0])
+        return cells.view(self.rows, key_heads, -1, states.shape[-1])
+
+    def spread_after(self, prefix: Tensor, own: Tensor) -> Tensor:
+        """Keys or values, with those of `prefix` before each row's."""
+        shared = prefix.transpose(0, 1).expand(self.rows, -1, -1, -1)
+        return torch.cat([shared, self.spread(own, own.shape[1])], 2)
 
     def collect(self, attended: Tensor) -> Tensor:
-        """The inverse of `spread_queries`."""
-        cells = torch.unflatten(attended, 2, (self.width, -1)).transpose(1, 2).flatten(2, 3).flatten(0, 1)
-        return cells.index_select(0, self.cells)
+        """The inverse of `spread`."""
+        rows, key_heads, _, features = attended.shape
+        cells = attended.reshape(rows * key_heads * self.width, -1)
+        return cells.index_select(0, self._moves(key_heads)[1]).view(len(self.cells), -1, features)
 
+    def mask(self, shared: int, queries: Tensor) -> Tensor:
+        """To add to the scores of spread queries, against `shared` keys and then their own row's."""
+        future = queries.new_full((self.width, shared + self.width), -torch.inf).triu(shared + 1)
+        return future.repeat_interleave(queries.shape[2] // self.width, 0)
 
-@dataclass
-class Pack:
-    """The layout of a training batch. Its cost grows with the rows, not with their square."""
-
-    shared: int
-    grid: Grid
-    _masks: dict[int, Tensor] = field(default_factory=dict)
-
-    def attend(self, _layer: nn.Module, states: Sequence[Tensor], scale: float, dropout: float) -> Tensor:
-        grid, key_heads = self.grid, states[1].shape[1]
-        prefix, (queries, *own) = zip(
-            *(torch.split(state, [self.shared, len(grid.cells)]) for state in states), strict=True
-        )
-        keys, values = (remade(self._after_prefix, *parts) for parts in zip(prefix[1:], own, strict=True))
-        mask = self._mask(queries.shape[1] // key_heads, queries)
-        rows = F.scaled_dot_product_attention(
-            grid.spread_queries(queries, key_heads), keys, values, mask, dropout, scale=scale
-        )
-        if not self.shared:
-            return grid.collect(rows)
-        query, key, value = (state.transpose(0, 1)[None] for state in prefix)
-        first = F.scaled_dot_product_attention(
-            query, key, value, None, dropout, is_causal=True, scale=scale, enable_gqa=True
-        )
-        return torch.cat([first.squeeze(0).transpose(0, 1), grid.collect(rows)])
-
-    def _after_prefix(self, prefix: Tensor, own: Tensor) -> Tensor:
-        return torch.cat([prefix.expand(self.grid.rows, -1, -1, -1), self.grid.spread(own)], 1).transpose(
-            1, 2
-        )
-
-    def _mask(self, group: int, like: Tensor) -> Tensor:
-        if group not in self._masks:
-            future = like.new_full((self.grid.width, self.shared + self.grid.width), -torch.inf)
-            self._masks[group] = future.triu(self.shared + 1).repeat_interleave(group, 0)
-        return self._masks[group]
+    def _moves(self, heads: int) -> tuple[Tensor, Tensor]:
+        """Where each (row, head, column) is found among the tokens, and each (token, head) in the grid."""
+        if heads not in self._indices:
+            head = torch.arange(heads, device=self.cells.device)[:, None]
+            back = (self.cells // self.width * heads + head) * self.width + self.cells % self.width
+            there = self._tokens.view(self.rows, 1, self.width) * heads + head
+            self._indices[heads] = there.flatten(), back.T.flatten()
+        return self._indices[heads]

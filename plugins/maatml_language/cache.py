@@ -37,7 +37,7 @@ class Cache:
 
     def attend(self, layer: nn.Module, states: Sequence[Tensor], scale: float, _dropout: float) -> Tensor:
         keys, values = self._remember(layer, states[1:])
-        queries = self._grid.spread_queries(states[0] * scale, keys.shape[1])
+        queries = self._grid.spread(states[0] * scale, keys.shape[1])
         scores = queries @ keys.mT
         torch.unflatten(scores, 2, (self._grid.width, -1)).masked_fill_(self._future, -torch.inf)
         if not self.prefix:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from pydantic import JsonValue
 from torch import Tensor
-from torch.nn import functional as F
 
 from maatml.registry import Row
 from maatml_language.decoder import Decoder, Example
+from maatml_language.fused import cross_entropy
 from maatml_language.learner import LanguageLearner
 
 
@@ -25,7 +25,7 @@ class CausalLearner(LanguageLearner):
 
     def loss(self, batch: list[Example]) -> Tensor:
         labels = torch.tensor([token for example in batch for token in example.answer], device=self.device)
-        return F.cross_entropy(self.decoder.logits(batch).float(), labels)
+        return cross_entropy(self.decoder.logits(batch), labels)
 
     def facts(self) -> dict[str, JsonValue]:
         return super().facts() | {"packed_up_to": min(self.decoder.reach, self._positions)}

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from maatml.engine.pretrained import hushed
-from maatml_language.attention import ATTENTION, Grid, Pack, Tokens, packed_logits, shared_length
-from maatml_language.remaking import remake_activations, remaking
+from maatml_language.attention import ATTENTION, Tokens, packed_logits, shared_length
+from maatml_language.layers import fuse_layers
+from maatml_language.packs import Pack
 
 _KINDS_OF_LAYER = {"full_attention", "sliding_attention"}
 
@@ -47,7 +48,6 @@ class Decoder:
         stretch = _stretches_from(config)
         if fast and self._packs_exactly(config, min(window or 8, stretch or 8, 8)):
             self.reach = min(window or sys.maxsize, stretch or sys.maxsize)
-            remake_activations(model)
         self.ignores_padding = bool(self.reach) and not stretch
         """Whether a row is known to come out the same beside longer ones."""
 
@@ -72,8 +72,8 @@ class Decoder:
             wanted += range(len(positions) - len(example.answer), len(positions))
         ids = list(chain(examples[0].prompt[:shared], *rests))
         tokens, places, labelled = (torch.tensor(each, device=device) for each in (ids, positions, wanted))
-        pack = layout(shared, Grid(list(map(len, rests)), device))
-        with remaking():
+        pack = layout(shared, list(map(len, rests)), device)
+        with pack.saving():
             return packed_logits(self.model, tokens, places, labelled, pack)
 
     def _packs_exactly(self, config: Any, length: int) -> bool:
@@ -94,6 +94,7 @@ class Decoder:
             plain = self._padded(examples)
             try:
                 model.set_attn_implementation(ATTENTION)
+                fuse_layers(model)
                 packed = self._packed(examples, Watched)
                 # Another order rounds alike, so even in bf16 it shows a row that feels the one before it.
                 moved = self._packed(examples[::-1], Pack)[: len(examples[-1].answer)]

@@ -15,6 +15,6 @@ def hold_heap() -> None:
 
 
 def trim_heap() -> None:
-    """Give free memory back: the gaps between activations add up."""
+    """Give back what the activations took, so that saving does not come on top of it."""
     if _LIBC:
         _LIBC.malloc_trim(0)

@@ -15,14 +15,12 @@ from maatml.engine.pretrained import Source, hushed, recompute_activations
 from maatml.registry import Row, Task, log, refuse
 from maatml_language.decoder import Example
 from maatml_language.heap import hold_heap, trim_heap
-from maatml_language.linear import narrow_frozen_weights, use_onednn
 from maatml_language.pretrained import DTYPES, language_model
 from maatml_language.settings import LanguageTraining
 from maatml_language.weights import BASE, Adapter, Card, save_whole
 from maatml_language.wording import ChatWording, Wording
 
 _SHORTEST_ANSWER_LIMIT = 16
-_BATCHES_BETWEEN_TRIMS = 16
 
 
 class LanguageLearner(Learner):
@@ -57,8 +55,6 @@ class LanguageLearner(Learner):
             )
         if training.grad_checkpointing:
             recompute_activations(self.model)
-        if training.fast_paths:
-            use_onednn(self.model)
         self.counts: dict[str, JsonValue] = {}
         self.register_buffer("base_revision", self._revision())
 
@@ -101,13 +97,8 @@ class LanguageLearner(Learner):
                 "the base model has changed since this run began",
                 fix="Train a new run. training.revision holds a hub model at one commit.",
             )
-        narrow_frozen_weights(self.model)
         if self.device.type == "cpu":
             hold_heap()
-
-    def on_train_batch_start(self, _batch: Any, index: int) -> None:
-        if self.device.type == "cpu" and index % _BATCHES_BETWEEN_TRIMS == 0:
-            trim_heap()
 
     def save(self, folder: Path) -> None:
         # Under select_by any checkpoint may be the one that is exported.

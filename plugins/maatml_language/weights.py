@@ -1,5 +1,6 @@
 """What a saved model folder holds: files that transformers or peft loads, and a card for the predictor."""
 
+from collections import Counter
 from copy import copy
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,7 +13,6 @@ from torch import Tensor
 
 from maatml.engine.pretrained import Source, hushed
 from maatml.registry import refuse
-from maatml_language.linear import shared_weights
 from maatml_language.settings import Lora
 
 BASE = "base"
@@ -72,7 +72,6 @@ class Adapter:
             target_modules=named or "all-linear",
             fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
         )
-        self.dtype = model.dtype
         try:
             self.model, self.wrapped = model, get_peft_model(model, config)
         except ValueError as error:
@@ -90,7 +89,8 @@ class Adapter:
     def is_mergeable(self) -> bool:
         """An adapter on weights that two layers share would, once merged, change both."""
         weights = self.base_weights()
-        return shared_weights(self.model).isdisjoint(weights[name].data_ptr() for name in self.layers)
+        uses = Counter(tensor.data_ptr() for tensor in weights.values())
+        return all(uses[weights[name].data_ptr()] == 1 for name in self.layers)
 
     def save(self, folder: Path, base: Source) -> None:
         from peft import get_peft_model_state_dict
@@ -107,11 +107,7 @@ class Adapter:
         )
 
     def base_weights(self) -> dict[str, Tensor]:
-        return {
-            _bare(name): it.to(self.dtype) if it.dtype == torch.bfloat16 else it
-            for name, it in self.model.state_dict().items()
-            if ".lora_" not in name
-        }
+        return {_bare(name): it for name, it in self.model.state_dict().items() if ".lora_" not in name}
 
     @torch.no_grad()
     def merged_weights(self) -> dict[str, Tensor]:
@@ -127,8 +123,22 @@ def _bare(name: str) -> str:
 
 
 def save_whole(model: Any, folder: Path, weights: dict[str, Tensor] | None = None) -> None:
+    """Matrices that bf16 holds exactly, as it does most frozen ones, are stored in it. They load the same."""
+    weights = weights or model.state_dict()
+    # Tied weights must stay one tensor.
+    distinct = {(it.data_ptr(), it.shape): it for it in weights.values()}
+    stored = {key: _narrowed(it) for key, it in distinct.items()}
     with hushed():
-        model.save_pretrained(folder, state_dict=weights)
+        model.save_pretrained(
+            folder, state_dict={name: stored[it.data_ptr(), it.shape] for name, it in weights.items()}
+        )
+
+
+def _narrowed(weights: Tensor) -> Tensor:
+    if weights.dtype != torch.float32 or weights.ndim < 2:
+        return weights
+    low_halves = weights.contiguous().view(torch.int16)[..., ::2]  # What bf16 drops, seen without a copy.
+    return weights if low_halves.count_nonzero() else weights.to("cpu", torch.bfloat16)
 
 
 def with_adapter(model: Any, folder: Path) -> Any:

@@ -12,7 +12,6 @@ from maatml.registry import Predictions, Row, Task
 from maatml_language.attention import Tokens
 from maatml_language.decoder import Decoder, padded
 from maatml_language.greedy import Greedy
-from maatml_language.linear import use_onednn
 from maatml_language.pretrained import DTYPES, language_model
 from maatml_language.settings import LanguageTraining
 from maatml_language.weights import BASE, Card, swap_adapter, swap_weights, with_adapter
@@ -38,8 +37,6 @@ class Writer:
         self.wording = (Wording if encoder_decoder else ChatWording)(task, saved.tokenizer(self.model))
         self.decoder = None if encoder_decoder else Decoder(self.model, fast=self.training.fast_paths)
         self.wrapped = with_adapter(self.model, folder) if self.card.is_adapter else None
-        if self.training.fast_paths:
-            use_onednn(self.model)
 
     def take_up(self, folder: Path) -> bool:
         """Become another checkpoint over the same base model, reading only what training changed."""

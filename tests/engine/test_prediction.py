@@ -1,4 +1,5 @@
 import json
+import weakref
 
 import pytest
 import torch
@@ -39,3 +40,11 @@ def test_the_description_of_torch_is_json():
     described = json.loads(json.dumps(describe_torch()))
     assert described["threads"] == torch.get_num_threads()
     assert len(described["gpus"]) == torch.cuda.device_count()
+
+
+def test_nothing_keeps_a_predictor_once_it_has_answered(tmp_path):
+    echo = Echo(Task(Training(), "y"))
+    predict(echo, tmp_path, [{"x": 1}], Decoding(), "cpu", [].append)
+    left = weakref.ref(echo)
+    del echo
+    assert left() is None

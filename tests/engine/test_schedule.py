@@ -40,3 +40,12 @@ def test_the_rate_rises_then_falls(warmup, rates):
 
 def test_a_fraction_of_an_epoch_is_exact():
     assert Schedule(Training(epochs=1.1, batch_size=1), 100).steps == 110
+
+
+@pytest.mark.parametrize(
+    ("training", "steps"),
+    [({"epochs": 1}, [12]), ({"epochs": 2}, [16, 24]), ({"eval_steps": 5}, [5, 10, 12])],
+)
+def test_val_is_left_alone_while_the_training_rows_are_new(training, steps):
+    schedule = Schedule(Training(**{"epochs": 1, "batch_size": 1, "keep_checkpoints": 2} | training), 12)
+    assert list(filter(schedule.validates, range(1, schedule.steps + 1))) == steps

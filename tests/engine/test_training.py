@@ -1,5 +1,6 @@
 import csv
 import signal
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -171,3 +172,17 @@ def test_a_pickle_is_refused_at_its_first_save(job, monkeypatch, name, method):
     with pytest.raises(Refusal, match=f"saved {name}, a pickle"):
         fit(made)
     assert not list(made.directory.rglob(name))
+
+
+def test_a_large_model_is_gone_before_the_next_is_built(job, monkeypatch):
+    monkeypatch.setattr("maatml.engine.leftovers._WORTH_A_COLLECTION", 0)
+    built, earlier = weakref.WeakSet(), []
+
+    def build(task, rows):
+        earlier.append(len(built))
+        built.add(learner := job().architecture.learner(task, rows))
+        return learner
+
+    for name in "abc":
+        fit(replace(job(name), architecture=replace(job().architecture, learner=build)))
+    assert earlier == [0, 0, 0]

@@ -1,16 +1,21 @@
 """Each fast path gives the loss, gradients and text that transformers gives for one row at a time."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
-from maatml.registry import Decoding, digest_folder
+from maatml.engine.products import fast_products
+from maatml.registry import Decoding
 from maatml_language import greedy
 from maatml_language.decoder import Decoder, Example
+from maatml_language.fused import cross_entropy
 from maatml_language.predictor import CausalPredictor
 from tests.plugins.language import tiny
 
@@ -18,15 +23,22 @@ REQUESTS = ["x", "hello there", "hello", "hello", "abab abab abab", "what is it?
 ROWS = [{"request": request, "expected": request[::-2] + "!"} for request in REQUESTS]
 LONG = "a system prompt that runs on past the window"
 CASES = [
-    *((kind, "be brief", True) for kind in ("llama", "qwen3", "gpt2", "mistral", "gemma3_text")),
+    *((kind, "be brief", True) for kind in ("llama", "qwen2", "qwen3", "gpt2", "mistral", "gemma3_text")),
     ("mixtral", "be brief", True),
     ("llama", "", True),
     ("llama", LONG * 4, True),
+    *((kind, LONG * 10, True) for kind in ("llama", "gpt2")),
     ("mistral", LONG, False),
     ("gemma3_text", LONG, False),
     *((kind, "be brief", False) for kind in ("gemma2", "bloom", "lfm2")),
 ]
 IDS = [f"{kind}-{len(system)}" for kind, system, _ in CASES]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def as_in_the_engine():
+    with fast_products(torch.device("cpu")):
+        yield
 
 
 def own_loss(model, examples):
@@ -39,9 +51,9 @@ def own_loss(model, examples):
     return total / sum(len(answer) for _, answer in examples)
 
 
-def gradients(learner, loss):
-    loss.backward()
-    return torch.cat([it.grad.flatten() for it in learner.parameters() if it.requires_grad])
+def gradients(model, loss):
+    trained = [it for it in model.parameters() if it.requires_grad]
+    return torch.cat([it.flatten() for it in torch.autograd.grad(loss, trained)])
 
 
 def shapes_fed(model):
@@ -50,12 +62,16 @@ def shapes_fed(model):
     return shapes
 
 
+def assert_same_loss_and_gradients(model, loss, plain, examples):
+    expected = own_loss(plain, examples)
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+    ours, theirs = gradients(model, loss), gradients(plain, expected)
+    assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+
+
 def assert_same_step(fast, plain):
     examples = fast.encode(ROWS)
-    ours, theirs = fast.loss(examples), own_loss(plain.model, examples)
-    assert ours.item() == pytest.approx(theirs.item(), rel=1e-5)
-    ours, theirs = gradients(fast, ours), gradients(plain, theirs)
-    assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+    assert_same_loss_and_gradients(fast.model, fast.loss(examples), plain.model, examples)
 
 
 @pytest.mark.parametrize(("kind", "system", "packs"), CASES, ids=IDS)
@@ -68,11 +84,29 @@ def test_a_step_has_the_plain_loss_and_gradients(base, learner, kind, system, pa
     assert not packs or tokens < len(system) + 150, "the system prompt is computed once"
 
 
+@pytest.mark.parametrize("system", ["brief", LONG * 10], ids=len)
 @pytest.mark.parametrize("training", [{"lora": {"enabled": False}}, {"grad_checkpointing": True}], ids=str)
-def test_so_has_full_fine_tuning_and_recomputing(base, learner, training):
-    fast, plain = (learner(base("qwen3"), ROWS, "brief", fast_paths=it, **training) for it in (True, False))
+def test_so_has_full_fine_tuning_and_recomputing(base, learner, training, system):
+    fast, plain = (learner(base("qwen3"), ROWS, system, fast_paths=it, **training) for it in (True, False))
     assert fast.decoder.reach
     assert_same_step(fast, plain)
+
+
+@pytest.mark.parametrize(("config", "lora"), [({"attention_dropout": 0.3}, {}), ({}, {"dropout": 0.3})])
+def test_dropout_acts_in_training_alone(base, learner, config, lora):
+    fast = learner(base(**config), ROWS, "brief", lora=lora)
+    examples = fast.encode(ROWS)
+    assert fast.decoder.reach
+    assert fast.loss(examples) != fast.loss(examples)
+    assert_same_step(fast.eval(), learner(base(**config), ROWS, "brief", lora=lora, fast_paths=False).eval())
+
+
+def test_a_model_on_the_fast_paths_is_freed_with_its_last_reference(base):
+    decoder = Decoder(AutoModelForCausalLM.from_pretrained(base()), fast=True)
+    gc.collect()
+    layer = weakref.ref(decoder.model.model.layers[0])
+    del decoder
+    assert layer() is None
 
 
 def test_bf16_packs_too_and_agrees_within_its_rounding(base, learner):
@@ -123,13 +157,19 @@ def pair(base):
 TOKENS = st.lists(st.integers(4, 9), min_size=1, max_size=7)
 
 
-@given(st.lists(st.integers(4, 9), max_size=4), st.lists(st.tuples(TOKENS, TOKENS), min_size=1, max_size=5))
-def test_any_rows_pack_to_the_plain_loss(pair, prefix, rows):
+@given(
+    st.lists(st.integers(4, 9), max_size=40),
+    st.lists(st.tuples(TOKENS, TOKENS), min_size=1, max_size=5),
+    st.sampled_from([0, 999]),
+)
+def test_any_rows_pack_to_the_plain_loss_and_gradients(pair, prefix, rows, most_short_keys):
+    plain, fast = pair
     examples = [Example(prefix + prompt, answer) for prompt, answer in rows]
     labels = torch.tensor([token for _, answer in rows for token in answer])
-    with torch.no_grad():
-        loss = torch.nn.functional.cross_entropy(pair[1].logits(examples), labels)
-        assert loss.item() == pytest.approx(own_loss(pair[0], examples).item(), rel=1e-5)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("maatml_language.packs._MOST_SHORT_KEYS", most_short_keys)
+        loss = cross_entropy(fast.logits(examples), labels)
+    assert_same_loss_and_gradients(fast.model, loss, plain, examples)
 
 
 @settings(max_examples=20)
@@ -152,14 +192,14 @@ def test_an_answer_like_an_earlier_one_is_drafted(base):
 
 
 @pytest.mark.parametrize("kind", ["llama", "qwen3"])
-def test_a_model_published_in_bf16_still_trains_and_is_saved_in_exact_fp32(base, learner, tmp_path, kind):
+def test_weights_published_in_bf16_are_stored_so_and_load_as_exact_fp32(base, learner, tmp_path, kind):
     AutoModelForCausalLM.from_pretrained(base(kind), dtype=torch.bfloat16).save_pretrained(tmp_path / "base")
     tiny.tokenizer().save_pretrained(tmp_path / "base")
-    fast, plain = (learner(tmp_path / "base", ROWS, "brief", fast_paths=it) for it in (True, False))
-    fast.on_train_start()
-    if torch.backends.cpu.get_cpu_capability() == "AVX512":
-        assert any(weights.dtype == torch.bfloat16 for weights in fast.parameters())
-    assert_same_step(fast, plain)
-    fast.save_final(tmp_path / "fast")
-    plain.save_final(tmp_path / "plain")
-    assert digest_folder(tmp_path / "fast") == digest_folder(tmp_path / "plain")
+    trained = learner(tmp_path / "base", ROWS, "brief", lora={"target_modules": ["q_proj"]})
+    trained.save_final(tmp_path / "saved")
+    stored = load_file(tmp_path / "saved/model.safetensors")
+    assert stored.keys() == load_file(tmp_path / "base/model.safetensors").keys(), "tied weights stay one"
+    wide = {name for name, it in stored.items() if it.ndim > 1 and it.dtype == torch.float32}
+    assert wide == {f"model.layers.{layer}.self_attn.q_proj.weight" for layer in (0, 1)}
+    loaded = AutoModelForCausalLM.from_pretrained(tmp_path / "saved").state_dict()
+    torch.testing.assert_close(loaded, trained.adapter.merged_weights(), rtol=0, atol=0)

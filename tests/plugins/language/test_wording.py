@@ -30,7 +30,7 @@ def test_an_end_token_that_also_pads_is_learnt(base, learner, fast):
     examples = built.encode([ROW, {"request": "hi", "expected": "x"}])
     logits = built.decoder.logits(examples)
     assert len(logits) == 14 + 2
-    built.decoder.logits = lambda _: logits
+    built.decoder.logits = lambda _: logits.clone()
     [pull] = torch.autograd.grad(built.loss(examples), logits)
     assert pull[[13, 15]].argmin(1).tolist() == [1, 1]
 

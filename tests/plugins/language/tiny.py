@@ -24,6 +24,7 @@ _SIZES = {
 }
 CONFIGS = {
     "llama": _SIZES,
+    "qwen2": _SIZES,
     "qwen3": _SIZES | {"tie_word_embeddings": True, "attention_bias": True},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "initializer_range": 0.2}
     | dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0),
@@ -56,7 +57,11 @@ def tokenizer(template=TEMPLATE):
 def causal(folder, kind="llama", template=TEMPLATE, **changes):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(kind, **_SHARED | CONFIGS[kind] | changes)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    for weights in model.parameters():
+        if weights.ndim == 1:  # Norms and biases start as ones and zeros, which would hide a slip.
+            weights.data += 0.1 * torch.randn_like(weights)
+    model.save_pretrained(folder)
     tokenizer(template).save_pretrained(folder)
     return folder
 
