@@ -32,6 +32,11 @@ class Cost:
     """Of the largest process, if the command starts several."""
 
 
+def typical(costs: Sequence[Cost]) -> Cost:
+    """The median time and the highest peak."""
+    return Cost(median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+
+
 @dataclass(frozen=True)
 class Comparison:
     work: str
@@ -66,12 +71,9 @@ class Bench:
         return Command(["env", "-u", "PYTHONPATH", programs / "maatml", *arguments])
 
     def time(self, *commands: Command, repeat: int | None = None) -> list[Cost]:
-        """Each command's median time and highest peak. They take turns, so that noise falls on all alike."""
+        """Each command's typical cost. They take turns, so that noise falls on all alike."""
         rounds = [[self._once(command) for command in commands] for _ in range(repeat or self.repeat)]
-        return [
-            Cost(median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
-            for costs in zip(*rounds, strict=True)
-        ]
+        return list(map(typical, zip(*rounds, strict=True)))
 
     def _once(self, command: Command) -> Cost:
         for folder in command.clears:

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.bench import PEER, Bench, Comparison
+from benchmarks.bench import PEER, Bench, Comparison, Cost, typical
+
+_SEED = 7
+"""The folder's own. Each repeat takes the next, to show the noise in accuracy too."""
 
 
 def run(bench: Bench) -> Iterator[Comparison]:
@@ -15,31 +18,32 @@ def run(bench: Bench) -> Iterator[Comparison]:
         print("Skipped language: MAATML_DATA is not set.", file=sys.stderr)
         return
     for name, has_system in (("router", True), ("router with no system prompt", False)):
-        ours, peers = (_folder(bench, owner, has_system) for owner in ("ours", "peer"))
-        bench.time(bench.ours("prepare", ours), bench.peer("prepare", peers), repeat=1)
-        # The peer keeps the checkpoint's bf16 though the folder says fp32, so we are timed in both.
-        in_bf16, *training = bench.time(
-            bench.ours("train", ours, "training.precision=bf16"),
-            bench.ours("train", ours),
-            bench.peer("train", peers).clearing(peers / "output" / "cache"),
-        )
-        evaluating = bench.time(
-            bench.ours("evaluate", ours, "--no-cache"),
-            bench.peer("evaluate", peers, "--cache").clearing(peers / "output" / "eval"),
-            repeat=None if has_system else 1,
-        )
-        against = f"{PEER} ({_peers_exact_match(peers):.3f})"
-        work = f"{name} (exact match {_our_exact_match(ours):.3f})"
-        yield Comparison(f"train, {work}", training[0], training[1], against)
-        yield Comparison(f"train in bf16, {name}", in_bf16, training[1])
-        yield Comparison(f"evaluate, {work}", evaluating[0], evaluating[1], against)
+        rounds = [_round(bench, _SEED + later, has_system) for later in range(bench.repeat)]
+        training, evaluating, matches = zip(*rounds, strict=True)
+        ours, peers = (", ".join(f"{it:.3f}" for it in side) for side in zip(*matches, strict=True))
+        for step, costs in (("train", training), ("evaluate", evaluating)):
+            cost, peers_cost = map(typical, zip(*costs, strict=True))
+            yield Comparison(f"{step}, {name} (exact match {ours})", cost, peers_cost, f"{PEER} ({peers})")
 
 
-def _folder(bench: Bench, owner: str, has_system: bool) -> Path:
+def _round(bench: Bench, seed: int, has_system: bool) -> tuple[list[Cost], list[Cost], tuple[float, float]]:
+    """What training and evaluating cost at one seed, and the exact match. Ours come first."""
+    ours, peers = (_folder(bench, owner, seed, has_system) for owner in ("ours", "peer"))
+    bench.time(bench.ours("prepare", ours), bench.peer("prepare", peers), repeat=1)
+    training = bench.time(bench.ours("train", ours), bench.peer("train", peers), repeat=1)
+    print(
+        f"Seed {seed} trains in {training[0].seconds:.1f} s and {training[1].seconds:.1f} s.", file=sys.stderr
+    )
+    evaluating = bench.time(bench.ours("evaluate", ours), bench.peer("evaluate", peers, "--cache"), repeat=1)
+    return training, evaluating, (_our_exact_match(ours), _peers_exact_match(peers))
+
+
+def _folder(bench: Bench, owner: str, seed: int, has_system: bool) -> Path:
     source, folder = Path(os.environ["MAATML_DATA"]) / "router", bench.folder / owner
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "datasets").mkdir(parents=True)
-    shutil.copyfile(source / "model.yml", folder / "model.yml")
+    settings = (source / "model.yml").read_text()
+    (folder / "model.yml").write_text(settings.replace(f"seed: {_SEED}", f"seed: {seed}"))
     for file in source.glob("datasets/*.jsonl"):
         lines = file.read_bytes().splitlines(keepends=True)
         (folder / "datasets" / file.name).write_bytes(b"".join(lines[: bench.scaled(len(lines))]))
