@@ -56,15 +56,17 @@ def answer(call: Callable[[], Result], as_json: bool, debug: bool) -> int:
 
 
 def _crash(error: BaseException) -> Problem:
-    """What a folder plugin raises may quote a row, so its place is told and its text is not."""
+    """The text of an error may quote a row, so its place is told: in a folder plugin, if it passed one."""
     from maatml.registry import FOLDER_PACKAGE
 
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__", "").startswith(FOLDER_PACKAGE):
-            message = f"{frame.f_code.co_name} raised {type(error).__name__}"
-            fix = "--debug shows its message and traceback."
-            return Problem(message, frame.f_code.co_filename, line, fix)
-    return Problem(f"{type(error).__name__}: {error}", fix="--debug shows where.")
+    kind = type(error).__name__
+    if isinstance(error, ImportError) or kind.endswith("MemoryError"):
+        return Problem(f"{kind}: {error}", fix="--debug shows where.")
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [it for it in frames if it[0].f_globals.get("__name__", "").startswith(FOLDER_PACKAGE)]
+    frame, line = (own or frames)[-1]
+    fix = "--debug shows its message and traceback."
+    return Problem(f"{frame.f_code.co_name} raised {kind}", frame.f_code.co_filename, line, fix)
 
 
 def _print(result: Result, as_json: bool) -> None:

@@ -265,6 +265,19 @@ def test_a_plugins_crash_names_its_line_and_quotes_no_row(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("error", "is_quoted"), [(KeyError, False), (MemoryError, True), (ImportError, True)]
+)
+def test_any_other_crash_is_quoted_only_if_it_cannot_hold_a_row(tmp_path, monkeypatch, error, is_quoted):
+    def crash(*_):
+        raise error("its own words")
+
+    monkeypatch.setattr("maatml.steps.workspace.Workspace.open", crash)
+    crashed = maatml("evaluate", tmp_path, code=3)
+    assert error.__name__ in crashed.err
+    assert ("its own words" in crashed.err) == is_quoted
+
+
+@pytest.mark.parametrize(
     ("text", "features"), [({}, "[good, fair]"), ({"request": "note"}, "[good, fair, region]")]
 )
 def test_rows_without_ids_are_known_again_after_a_new_column_deals_them_anew(tmp_path, text, features):
