@@ -70,8 +70,11 @@ def overlap(
     kinds = _OF_ROWS[:2] if dataset.duplicates == "keep" else _OF_ROWS
     seen = _load(run_directory / SEEN, [*kinds, _FEATURES, _CHANCE, _VAL, *map(_group_name, fields)])
     lock = CorpusLock.read(run_directory / LOCK)
+    as_read = _as_locked(dataset, lock)
+    # The values of a feature were not kept. Should it have become a group since, any of them may be seen.
+    unkept = {name for name in map(_group_name, as_read.features) if name in seen and not len(seen[name])}
     rows, features, groups = 0, set[int](), defaultdict[str, set[int]](set)
-    for contents in contents_of(population.rows, _as_locked(dataset, lock)):
+    for contents in contents_of(population.rows, as_read):
         marks = _marks(contents, fields)
         found = [among(marks[kind], seen[kind]) for kind in kinds]
         if chose_on_val and population.name != "val":
@@ -79,7 +82,8 @@ def overlap(
         rows += int(np.any(found, axis=0).sum())
         features.update(marks[_FEATURES][among(marks[_FEATURES], seen[_FEATURES])].tolist())
         for name in map(_group_name, fields):
-            groups[name].update(marks[name][among(marks[name], seen[name])].tolist())
+            is_seen = marks[name] != NOTHING if name in unkept else among(marks[name], seen[name])
+            groups[name].update(marks[name][is_seen].tolist())
 
     # Rows without text or lasting ids are known only by their features, which strangers may share too.
     by_chance = len(population.rows) * float(seen[_CHANCE].sum())

@@ -66,3 +66,11 @@ def test_a_lost_record_never_reads_as_no_overlap(folder, data):
     (folder.path / "run" / "seen.npz").unlink() if data is None else folder.write("run/seen.npz", data)
     with pytest.raises(Refusal, match="missing or damaged"):
         overlap_on_test(folder)
+
+
+@pytest.mark.parametrize("features", [["camera"], []])
+def test_a_feature_that_becomes_a_group_counts_as_seen(folder, features):
+    train(folder, folder.rows(), features=["camera"], split_ratios=(1, 0, 0))
+    folder.write("b.jsonl", folder.rows(2, start=500))
+    rows = folder.rows(9, start=900, camera="new")
+    assert overlap_on_test(folder, rows, features=features, group_by="camera", **HELD_OUT) == Overlap(0, 2)
