@@ -1,5 +1,6 @@
 import json
 import weakref
+from functools import partial
 
 import pytest
 import torch
@@ -40,6 +41,13 @@ def test_the_description_of_torch_is_json():
     described = json.loads(json.dumps(describe_torch()))
     assert described["threads"] == torch.get_num_threads()
     assert len(described["gpus"]) == torch.cuda.device_count()
+
+
+def test_it_gives_the_precision_that_a_caller_set(request):
+    matmul = torch.backends.cuda.matmul
+    request.addfinalizer(partial(setattr, matmul, "fp32_precision", matmul.fp32_precision))
+    matmul.fp32_precision = "tf32"
+    assert describe_torch()["determinism"]["cuda_matmul_precision"] == "tf32"
 
 
 def test_nothing_keeps_a_predictor_once_it_has_answered(tmp_path):
