@@ -27,7 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def program() -> int:
     """`main` for a process of its own, where the garbage collector is ours to tune."""
     # Imports and rows make millions of objects that live to the end, and scanning them finds nothing.
-    gc.set_threshold(200_000)
+    # The first collection waits longest: torch, Lightning and transformers alone make over a million.
+    gc.set_threshold(1_500_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(200_000))
     code = main()
     gc.freeze()
     return code

@@ -5,11 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from maatml_language.attention import Layout
 from maatml_language.fused import gated, normed, rotated
 
 _KIN = {"LlamaDecoderLayer", "MistralDecoderLayer", "Qwen2DecoderLayer", "Qwen3DecoderLayer"}
+_LANES = 8
 
 
 def fuse_layers(model: Any) -> None:
@@ -58,16 +60,24 @@ class _Fused(nn.Module):
     def _finished(self, states: Tensor, attended: Tensor) -> Tensor:
         states = _projected(self.self_attn.o_proj, attended).add_(states)
         mlp, fed = self.mlp, _normed(self.post_attention_layernorm, states)
-        inner = gated(_projected(mlp.gate_proj, fed), _projected(mlp.up_proj, fed))
-        return _projected(mlp.down_proj, inner).add_(states)
+        # The wide products are up to a sixth faster with the tokens along whole vectors.
+        fed = F.pad(fed, (0, 0, 0, -len(fed) % _LANES))
+        gate, values = (_projected(linear, fed, transposed=True) for linear in (mlp.gate_proj, mlp.up_proj))
+        return _projected(mlp.down_proj, gated(gate, values).T)[: len(states)] + states
 
 
-def _projected(linear: Any, states: Tensor) -> Tensor:
+def _projected(linear: Any, states: Tensor, *, transposed: bool = False) -> Tensor:
     """An adapter's share is added in place, where peft takes two more passes and tensors."""
-    projected: Tensor = getattr(linear, "base_layer", linear)(states)
+
+    def factors(inputs: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+        return (weight, inputs.T) if transposed else (inputs, weight.T)
+
+    projected = torch.mm(*factors(states, linear.weight))
+    if linear.bias is not None:
+        projected.add_(linear.bias[:, None] if transposed else linear.bias)
     for name, scale in getattr(linear, "scaling", {}).items():
         narrow = linear.lora_A[name](linear.lora_dropout[name](states))
-        projected.addmm_(narrow, linear.lora_B[name].weight.T, alpha=scale)
+        projected.addmm_(*factors(narrow, linear.lora_B[name].weight), alpha=scale)
     return projected
 
 

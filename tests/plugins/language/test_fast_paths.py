@@ -92,6 +92,14 @@ def test_so_has_full_fine_tuning_and_recomputing(base, learner, training, system
     assert_same_step(fast, plain)
 
 
+@pytest.mark.parametrize("lora", [True, False])
+def test_so_has_a_model_with_biases_in_every_layer(base, learner, lora):
+    biased = base(mlp_bias=True, attention_bias=True)
+    fast, plain = (learner(biased, ROWS, "hi", fast_paths=it, lora={"enabled": lora}) for it in (True, False))
+    assert fast.decoder.reach
+    assert_same_step(fast, plain)
+
+
 @pytest.mark.parametrize(("config", "lora"), [({"attention_dropout": 0.3}, {}), ({}, {"dropout": 0.3})])
 def test_dropout_acts_in_training_alone(base, learner, config, lora):
     fast = learner(base(**config), ROWS, "brief", lora=lora)
