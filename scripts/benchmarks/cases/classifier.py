@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Command, Comparison
 
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MODEL = """\
 name: clinc150
 architecture: classifier
@@ -49,10 +50,15 @@ def run(bench: Bench) -> Iterator[Comparison]:
         bench.ours("run", bench.folder).clearing(bench.folder / "output"),
         Command([sys.executable, "-c", _SVM, data]),
     )
-    slices = json.loads(next(bench.folder.glob("output/export/*/report.json")).read_bytes())["slices"][
-        "intent"
-    ]
-    counts = [part["counts"]["accuracy"] for name, part in slices.items() if name != "oos"]
-    accuracy = sum(count["k"] for count in counts) / sum(count["n"] for count in counts)
     against = f"TF-IDF and a linear SVM ({float((bench.folder / 'svm.txt').read_text()):.3f})"
-    yield Comparison(f"run, CLINC150 (in-scope accuracy {accuracy:.3f})", ours, svm, against)
+    yield Comparison(f"run, CLINC150 (in-scope accuracy {_in_scope(bench.folder):.3f})", ours, svm, against)
+    with (bench.folder / "model.yml").open("a") as settings:
+        settings.write(f"base_model: {_ENCODER}\n")
+    [cost] = bench.time(bench.ours("run", bench.folder).clearing(bench.folder / "output"), repeat=1)
+    yield Comparison(f"run, CLINC150 on {_ENCODER} (in-scope accuracy {_in_scope(bench.folder):.3f})", cost)
+
+
+def _in_scope(folder: Path) -> float:
+    slices = json.loads(next(folder.glob("output/export/*/report.json")).read_bytes())["slices"]["intent"]
+    counts = [part["counts"]["accuracy"] for name, part in slices.items() if name != "oos"]
+    return float(sum(count["k"] for count in counts) / sum(count["n"] for count in counts))

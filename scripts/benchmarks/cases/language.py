@@ -1,4 +1,4 @@
-"""Training and evaluating the `router` folder beside the peer. --scale below 1 takes fewer rows."""
+"""Training and evaluating the `router` folder beside the peer. A --scale of 0.5 takes half the rows."""
 
 import json
 import os
@@ -7,10 +7,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import torch
+
 from benchmarks.bench import PEER, Bench, Comparison, Cost, typical
 
 _SEED = 7
 """The folder's own. Each repeat takes the next, to show the noise in accuracy too."""
+_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_HAS_BF16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+_PEER = PEER if _HAS_BF16 else f"{PEER} on fp32 weights"
 
 
 def run(bench: Bench) -> Iterator[Comparison]:
@@ -23,7 +28,7 @@ def run(bench: Bench) -> Iterator[Comparison]:
         ours, peers = (", ".join(f"{it:.3f}" for it in side) for side in zip(*matches, strict=True))
         for step, costs in (("train", training), ("evaluate", evaluating)):
             cost, peers_cost = map(typical, zip(*costs, strict=True))
-            yield Comparison(f"{step}, {name} (exact match {ours})", cost, peers_cost, f"{PEER} ({peers})")
+            yield Comparison(f"{step}, {name} (exact match {ours})", cost, peers_cost, f"{_PEER} ({peers})")
 
 
 def _round(bench: Bench, seed: int, has_system: bool) -> tuple[list[Cost], list[Cost], tuple[float, float]]:
@@ -43,6 +48,8 @@ def _folder(bench: Bench, owner: str, seed: int, has_system: bool) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "datasets").mkdir(parents=True)
     settings = (source / "model.yml").read_text()
+    if owner == "peer" and not _HAS_BF16:
+        settings = settings.replace(_BASE, str(_widened(bench.folder / "fp32")))
     (folder / "model.yml").write_text(settings.replace(f"seed: {_SEED}", f"seed: {seed}"))
     for file in source.glob("datasets/*.jsonl"):
         lines = file.read_bytes().splitlines(keepends=True)
@@ -51,6 +58,16 @@ def _folder(bench: Bench, owner: str, seed: int, has_system: bool) -> Path:
     (folder / "datasets" / "prompt_spec.json").write_text(
         json.dumps(spec if has_system else spec | {"system": ""})
     )
+    return folder
+
+
+def _widened(folder: Path) -> Path:
+    """The peer computes in the type of the stored weights, bf16. Emulated, that takes it 35 times as long."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    if not folder.exists():
+        AutoModelForCausalLM.from_pretrained(_BASE, dtype=torch.float32).save_pretrained(folder)
+        AutoTokenizer.from_pretrained(_BASE).save_pretrained(folder)
     return folder
 
 
