@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 EXIT_CODES = {"pass": 0, "fail": 1, "investigate": 2}
 REFUSED = 2
 CRASHED = 3
+
+_EXHAUSTED = re.compile(r"can't allocate memory(: you tried to allocate \d+ bytes)?|out of memory")
+_OS_ERROR = re.compile(r"\(os error (\d+)\)")
+"""How safetensors and tokenizers, which are written in Rust, tell of a failed write."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ def answer(call: Callable[[], Result], as_json: bool, debug: bool) -> int:
             traceback.print_exc()
         if isinstance(error, OSError) and error.strerror:
             return _complain((Problem(error.strerror, error.filename),), as_json, REFUSED)
+        if failed := _OS_ERROR.search(str(error)):
+            return _complain((Problem(os.strerror(int(failed[1]))),), as_json, REFUSED)
         return _complain((_crash(error),), as_json, CRASHED)
     return EXIT_CODES[result.status]
 
@@ -62,6 +69,8 @@ def _crash(error: BaseException) -> Problem:
     kind = type(error).__name__
     if isinstance(error, ImportError) or kind.endswith("MemoryError"):
         return Problem(f"{kind}: {error}", fix="--debug shows where.")
+    if exhausted := _EXHAUSTED.search(str(error)):  # On a CPU, torch raises a plain RuntimeError.
+        return Problem(exhausted[0], fix="Use a smaller model or batch_size, or training.grad_checkpointing.")
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [it for it in frames if it[0].f_globals.get("__name__", "").startswith(FOLDER_PACKAGE)]
     frame, line = (own or frames)[-1]
