@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 from maatml.registry import Names, Settings, Share, Training, require_extra
 
 Name = Annotated[str, Field(min_length=1)]
+ALL_LINEAR = "all-linear"
 
 
 def require_hf() -> None:
@@ -23,6 +24,13 @@ class Lora(Settings):
     """The layers to adapt, by the end of their names. Unset, every linear layer but the output's."""
     save_mode: Literal["merged", "adapter"] = "merged"
     """Save a whole model, or the adapter and the name and revision of its base."""
+
+    @field_validator("target_modules")
+    @classmethod
+    def _all_linear_is_unset(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if ALL_LINEAR in names and len(set(names)) > 1:
+            raise ValueError(f"'{ALL_LINEAR}' cannot be joined with other names, so name each layer")
+        return () if ALL_LINEAR in names else names
 
 
 class Generation(Settings):

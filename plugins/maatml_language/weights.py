@@ -1,5 +1,6 @@
 """What a saved model folder holds: files that transformers or peft loads, and a card for the predictor."""
 
+import re
 from collections import Counter
 from copy import copy
 from pathlib import Path
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from maatml.engine.pretrained import Source, hushed
 from maatml.registry import refuse
-from maatml_language.settings import Lora
+from maatml_language.settings import ALL_LINEAR, Lora
 
 BASE = "base"
 """Where an adapter keeps a base model that is not on the hub."""
@@ -54,7 +55,7 @@ class Adapter:
 
         names = [name for name, _ in model.named_modules()]
         for target in lora.target_modules:
-            if target != "all-linear" and not any(f".{name}".endswith(f".{target}") for name in names):
+            if not any(f".{name}".endswith(f".{target}") for name in names):
                 kinds = torch.nn.Linear | Conv1D
                 linear = {
                     name.rpartition(".")[2] for name, it in model.named_modules() if isinstance(it, kinds)
@@ -63,20 +64,20 @@ class Adapter:
                     f"training.lora.target_modules names '{target}', which the base model lacks",
                     fix=f"Choose from: {', '.join(sorted(linear))}.",
                 )
-        named = [] if "all-linear" in lora.target_modules else list(lora.target_modules)
         config = LoraConfig(
             task_type="SEQ_2_SEQ_LM" if model.config.is_encoder_decoder else "CAUSAL_LM",
             r=lora.r,
             lora_alpha=lora.alpha,  # type: ignore[arg-type]
             lora_dropout=lora.dropout,
-            target_modules=named or "all-linear",
+            target_modules=list(lora.target_modules) or ALL_LINEAR,
             fan_in_fan_out=any(isinstance(module, Conv1D) for module in model.modules()),
         )
         try:
             self.model, self.wrapped = model, get_peft_model(model, config)
         except ValueError as error:
             fix = "Name other layers in training.lora.target_modules."
-            raise refuse(f"peft cannot adapt this model: {str(error).splitlines()[0]}", fix=fix) from error
+            cause = re.sub(r"(?s)\(\n.*\n\)", "", str(error))  # It prints a module with all its parts.
+            raise refuse(f"peft cannot adapt this model: {cause.splitlines()[0]}", fix=fix) from error
         self.layers = {
             # The experts of a mixture are bare parameters, of which peft wraps one at a time.
             _bare(f"{name}.{getattr(layer, 'parameter_name', 'weight')}"): layer

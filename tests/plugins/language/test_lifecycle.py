@@ -107,6 +107,21 @@ def test_seq2seq_takes_adapters_and_beams(tmp_path):
     assert steps.predict(steps.export(folder, ungated=True).path, rows([5]))[0]["prediction"] == "a"
 
 
+def test_all_linear_means_unset_and_is_joined_with_nothing(folder):
+    assert compile_plan(folder, ["training.lora.target_modules=all-linear"]).hash == compile_plan(folder).hash
+    with pytest.raises(Refusal, match="cannot be joined"):
+        compile_plan(folder, ["training.lora.target_modules=[all-linear,lm_head]"])
+
+
+def test_a_lack_of_memory_is_named(folder):
+    assert "can't allocate memory" in maatml("train", folder, f"training.lora.r={2**50}", code=3).err
+
+
+def test_weights_that_cannot_be_written_are_refused_with_the_cause(folder, monkeypatch):
+    monkeypatch.setattr(CausalLearner, "save", lambda *_: save_file({}, folder / "absent/weights"))
+    assert "No such file or directory" in maatml("train", folder, code=2).err
+
+
 def test_the_report_counts_cut_inputs_and_answers(folder):
     write_rows(folder / "test.jsonl", [*rows([12, 15]), {"request": "a" * 99, "expected": {"k": "a"}}])
     steps.train(folder, overrides=["training.generation.max_new_tokens=1", "training.max_steps=1"])
@@ -229,7 +244,7 @@ def test_an_adapter_over_a_hub_model_pins_its_commit(folder, tmp_path, monkeypat
     assert json.loads((export / "adapter_config.json").read_text())["revision"] == commit
     assert [file.name for file in export.rglob("*.safetensors")] == ["adapter_model.safetensors"]
     [answer] = steps.predict(export, rows([53]))
-    model = AutoPeftModelForCausalLM.from_pretrained(export)
+    model = AutoPeftModelForCausalLM.from_pretrained(export, dtype=torch.float32)
     model.generation_config = model.generation_config.from_pretrained(export)
     assert served(model, export, "53 bbb") == answer["prediction"]
 

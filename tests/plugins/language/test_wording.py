@@ -95,6 +95,7 @@ NO_SYSTEM = "{{ raise_exception('no') if messages[0].role == 'system' }}" + tiny
         ({"template": NO_SYSTEM}, ROW, {}, "refuses a chat with the roles system, user"),
         ({}, ROW, {"lora": {"target_modules": ["q_proj", "query"]}}, "'query'(.|\n)*Choose from: down_proj"),
         ({"kind": "qwen3"}, ROW, {"lora": {"target_modules": "lm_head"}}, "cannot be merged"),
+        ({}, ROW, {"lora": {"target_modules": "mlp"}}, "LlamaMLP is not supported"),
         ({}, ROW, {"generation": {"max_new_tokens": 9999}}, "too few for answers"),
     ],
 )
